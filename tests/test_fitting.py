@@ -6,10 +6,10 @@ import pytest
 from helpers import arena, histories, random_rows
 
 from recarena import Context, Model
-from recarena.records import UserResults
+from recarena.records import Fit, UserResults
 from recarena.running.fitting import fit_with_validation
 from recarena.running.inspection import Recipe
-from recarena.running.jobs import Job, Rules, run_job
+from recarena.running.jobs import Job, Outcome, Rules, run_job
 from recarena.running.saving import thaw
 
 RULES = Rules("ranking", ("full",), ("hr@1",), "hr@1", 3.5, patience=10, refit=False)
@@ -32,9 +32,9 @@ class Scripted(Model):
         return self.scores[items]
 
 
-def final(data, recipe, rules=RULES, rivals=()):
+def final(data, recipe, rules=RULES, rivals=(), trial=None):
     fold = data.folds[0]
-    job = Job("key", "seed 0", recipe, 0, rules, ("tuning", "testing"), rivals, keeps_model=True)
+    job = Job("key", "seed 0", recipe, 0, rules, ("tuning", "testing"), rivals, keeps_model=True, trial=trial)
     return run_job(job, Context(), [fold.tuning, fold.testing], lambda fit: None)
 
 
@@ -64,6 +64,14 @@ def test_refit_trains_on_validation_rows_too_for_the_best_number_of_epochs():
     data, recipe = scripted("xvyxt")
     model = thaw(final(data, recipe, replace(RULES, refit=True)).model, data.folds[0].testing.known)
     assert (model.n_rows, model.epochs) == (5, 2)
+
+
+@pytest.mark.parametrize(("status", "epochs"), [("ok", 3), ("pruned", 2)])
+def test_refit_takes_its_epochs_from_a_whole_trial_with_the_same_seed(status, epochs):
+    data, recipe = scripted("xvyxt")
+    trial = Outcome(Fit(status=status, best_epoch=3))
+    outcome = final(data, recipe, replace(RULES, refit=True), trial=trial)
+    assert (outcome.fit.status, thaw(outcome.model, data.folds[0].testing.known).epochs) == ("ok", epochs)
 
 
 def test_the_clock_stops_during_validation(monkeypatch):

@@ -43,6 +43,11 @@ class Fit(BaseModel):
     hardware: str = ""
 
     @property
+    def is_usable(self) -> bool:
+        """Whether it has a validation score to compare, though it may have been cut short."""
+        return self.status in ("ok", "pruned")
+
+    @property
     def score(self) -> float | None:
         return self.curve[self.best_epoch - 1].score if self.curve else None
 

@@ -122,6 +122,8 @@ def _trained(
 
 def _taken_over(job: Job, stage: Stage) -> tuple[Fit, Model] | None:
     """The trial's model, if it has come through its pickle whole: it must repeat its validation score."""
+    if job.trial and job.trial.fit.status == "ok" and job.rules.refit:  # only its best epoch is needed
+        return job.trial.fit, job.model.make()
     if job.trial and job.trial.model:
         with suppress(Exception):  # a plugin's own __setstate__ may raise anything
             model = thaw(job.trial.model, stage.known)

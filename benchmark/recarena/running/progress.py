@@ -41,7 +41,7 @@ class Progress:
     def finished(self, done: Assignment, outcome: Outcome) -> None:
         study, fit = done.study, outcome.fit
         self._seconds[study.contestant.label].append(done.seconds)
-        if fit.status in ("ok", "pruned"):
+        if fit.is_usable:
             epochs = f" at epoch {fit.best_epoch} of {len(fit.curve)}" if len(fit.curve) > 1 else ""
             pruned = ", pruned" if fit.status == "pruned" else ""
             result = f"validation {study.suite.main_metric} {_figure(fit.score)}{epochs}{pruned}"

@@ -40,11 +40,11 @@ class Recommender:
         if label not in serving.models:
             raise InputError(unknown("finished model", label, serving.models))
         self.served, self.task = serving.models[label], serving.task
-        if not (path := store.path(self.served.key, "pickle")).is_file():
-            raise InputError(f"{label} was not stored: it cannot be pickled, or {path} was deleted")
+        if (pickled := store.model(self.served.key)) is None:
+            raise InputError(f"{label} was not stored: it cannot be pickled, or was deleted from {store.folder}")
         self.dataset: Dataset = store.shared(serving.dataset)
         self.train = store.shared(serving.stage).known
-        self.model = thaw(path.read_bytes(), self.train)
+        self.model = thaw(pickled, self.train)
         self.reranker = self._fitted(reranker) if reranker else None
 
     def _fitted(self, name: str) -> Reranker:

@@ -46,7 +46,7 @@ class Store:
 
     def keep(self, job: Job, outcome: Outcome) -> None:
         """A failure is not kept, so the next run tries again. The JSON goes last, and marks the job done."""
-        if outcome.fit.status not in ("ok", "pruned"):
+        if not outcome.fit.is_usable:
             return
         for path, content in (
             (users_path(self.out, job.key), outcome.users),
@@ -56,12 +56,12 @@ class Store:
                 files.write(path, content)
         self.write(job.key, _Stored(fit=outcome.fit, params=outcome.params))
 
-    def model(self, job: Job) -> bytes | None:
-        path = self.path(job.key, "pickle")
+    def model(self, key: str) -> bytes | None:
+        path = self.path(key, "pickle")
         return path.read_bytes() if path.is_file() else None
 
-    def drop_model(self, job: Job) -> None:
-        self.path(job.key, "pickle").unlink(missing_ok=True)
+    def drop_model(self, key: str) -> None:
+        self.path(key, "pickle").unlink(missing_ok=True)
 
     def share(self, values: Mapping[str, object]) -> None:
         """Write arrays for workers to map into memory."""

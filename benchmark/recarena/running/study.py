@@ -17,8 +17,6 @@ from recarena.text import counted
 if TYPE_CHECKING:
     from recarena.running.tuning import Search
 
-_USABLE = ("ok", "pruned")
-
 
 class Study:
     """Trial n learns from the trials up to n - `parallel`, however many workers there are."""
@@ -60,9 +58,7 @@ class Study:
     @property
     def best_trial(self) -> int | None:
         fits = {n: self.outcomes[job.key].fit for n, job in enumerate(self.trials) if job.key in self.outcomes}
-        scores = {
-            n: -float("inf") if f.score is None else self.sign * f.score for n, f in fits.items() if f.status in _USABLE
-        }
+        scores = {n: -float("inf") if f.score is None else self.sign * f.score for n, f in fits.items() if f.is_usable}
         return max(scores, key=scores.__getitem__, default=None)
 
     def take(self) -> Job:
@@ -71,17 +67,17 @@ class Study:
         if not job.is_final or best is None or job.seed != self.trials[best].seed:
             return job
         trial = self.trials[best]
-        return replace(job, trial=replace(self.outcomes[trial.key], model=self.store.model(trial)))
+        return replace(job, trial=replace(self.outcomes[trial.key], model=self.store.model(trial.key)))
 
     def finish(self, job: Job, outcome: Outcome) -> None:
         self.store.keep(job, outcome)
+        former = self.best_trial
         self.outcomes[job.key] = replace(outcome, users=None, model=None)
         if job.is_final and outcome.fit.status != "ok":
             self._fail(outcome.fit)
-        best = self.best_trial
         for number, trial in enumerate(self.trials):
-            if number != best:
-                self.store.drop_model(trial)
+            if (number == former or trial.key == job.key) and number != self.best_trial:
+                self.store.drop_model(trial.key)
         self._advance()
 
     def _fail(self, fit: Fit) -> None:
@@ -131,7 +127,7 @@ class Study:
         )
         validation = rules.task, rules.candidates[0], rules.main_metric, rules.liked, rules.patience
         seed = self.suite.tuning.seed
-        more = {"rivals": rivals, "keeps_model": seed in self.suite.seeds}
+        more = {"rivals": rivals, "keeps_model": seed in self.suite.seeds and not rules.refit}
         return self._job(f"trial {number + 1}", number, seed, self.stages[:1], validation, rivals, **more)
 
     def _final(self, seed: int) -> Job:
