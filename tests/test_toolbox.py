@@ -7,6 +7,7 @@ from torch.testing import assert_close
 
 from recarena import CannotRun, Context, Ragged
 from recarena.nn import Dropout, NegativeSampler, attention, linear, samplers, softmax_loss, window_batches
+from recarena.nn.optimizers import Muon
 from recarena.nn.samplers import Proposal
 from recarena.testing import check_model, planted
 
@@ -81,12 +82,35 @@ def test_dropout_drops_its_share_and_keeps_the_mean(rate):
 
 
 def test_linear_and_attention_agree_with_torch():
-    inputs, weight, bias = torch.randn(20, 30, 64), torch.randn(200, 64), torch.randn(200)
-    with torch.no_grad():
-        assert_close(linear(inputs, weight, bias), F.linear(inputs, weight, bias), atol=1e-4, rtol=1e-4)
+    torch.manual_seed(0)
+    inputs, *_ = given = [torch.randn(shape, requires_grad=True) for shape in [(20, 30, 64), (200, 64), (200,)]]
+    ours, theirs, slope = linear(*given), F.linear(*given), torch.randn(20, 30, 200)
+    assert_close(ours, theirs, atol=1e-4, rtol=1e-4)
+    assert_close(*(torch.autograd.grad(each, given, slope) for each in (ours, theirs)), atol=1e-3, rtol=1e-3)
     mask, heads = torch.randn(30, 30), inputs.unflatten(2, (4, -1)).transpose(1, 2)
     theirs = F.scaled_dot_product_attention(heads, heads, heads, mask).transpose(1, 2).flatten(2)
     assert_close(attention(inputs, inputs, inputs, 4, mask, torch.nn.Identity()), theirs)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_muon_moves_matrices_as_torchs_muon_does_and_the_rest_as_adamw(dtype):
+    torch.manual_seed(0)
+    start = [torch.randn(shape) for shape in [(8, 24), (24, 8), (16, 16), (5,)]]
+    ours, theirs = ([weight.clone() for weight in start] for _ in range(2))
+    rates = {"lr": 0.1, "weight_decay": 0.3}
+    optimizers = [
+        Muon([{"params": ours[:3], "muon": dtype}, {"params": ours[3:]}], **rates),
+        torch.optim.Muon(theirs[:3], momentum=0.9, adjust_lr_fn="match_rms_adamw", **rates),
+        torch.optim.AdamW(theirs[3:], **rates),
+    ]
+    for _ in range(4):
+        for one, other in zip(ours, theirs, strict=True):
+            one.grad = torch.randn_like(one)
+            other.grad = one.grad.clone()
+        for optimizer in optimizers:
+            optimizer.step()
+    assert_close(ours, theirs, atol=0.01, rtol=0)
+    assert all((weight - 0.97**4 * first).abs().max() > 0.1 for weight, first in zip(ours, start, strict=True))
 
 
 @pytest.mark.parametrize("precision", ["float32", "bfloat16"])

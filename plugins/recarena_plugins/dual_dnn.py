@@ -14,7 +14,7 @@ from recarena.nn import FeatureEncoder, NeuralModel, Rate
 from recarena_plugins.inputs import RatingStatistics, absent_inputs, demographics, rating_levels
 from recarena_plugins.presets import WithPresets
 
-_SGD = {"optimizer": "sgd", "learning_rate": 0.05, "layer_rate": 1.0, "weight_decay": 0.001, "batch_size": 128}
+_SGD = {"optimizer": "sgd", "learning_rate": 0.05, "weight_decay": 0.001, "batch_size": 128}
 
 
 class DualNetwork(nn.Module):
@@ -44,7 +44,6 @@ class DualDNN(NeuralModel):
         presets = {"sgd": _SGD, "wide": _SGD | {"layers": (512, 256, 128), "dropout": 0.5}}
 
         preset: Literal["adam", "sgd", "wide"] = "adam"
-        optimizer: Literal["adam", "sgd"] = "adam"
         hidden_size: PositiveInt = 32
         layers: tuple[PositiveInt, ...] = Field((256, 128), min_length=1)
         dropout: Rate = 0.0
@@ -69,14 +68,6 @@ class DualDNN(NeuralModel):
         profile = demographics(train.user_features)
         n_numbers = 2 + self.item_numbers.shape[1] + len(profile.of_kind("numeric"))
         return DualNetwork(train, profile.of_kind("categorical", "multi"), n_numbers, len(self.levels), self.params)
-
-    def optimizer(self) -> torch.optim.Optimizer:
-        params = self.params
-        if params.optimizer == "adam":
-            return super().optimizer()
-        return torch.optim.SGD(
-            self.network.parameters(), params.learning_rate, 0.9, weight_decay=params.weight_decay, fused=True
-        )
 
     def _logits(self, queries: Queries, items: Array, statistics: Array) -> Tensor:
         profile = demographics(queries.user_features)

@@ -13,7 +13,7 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from recarena import Queries, Train
-from recarena.nn import Rate, SequenceModel, working_type
+from recarena.nn import OptimizerName, Rate, SequenceModel, working_type
 from recarena_plugins.inputs import level_of, rating_levels
 
 _BUCKETS = 64  # of the logarithm of a span of seconds
@@ -49,8 +49,9 @@ class HSTU(SequenceModel):
         head_size: PositiveInt = 32
         dropout: Rate = 0.1
         temperature: PositiveFloat = 0.07
+        optimizer: OptimizerName = "muon"
         learning_rate: PositiveFloat = 1.5e-2
-        layer_rate: PositiveFloat = 0.5
+        layer_rate: PositiveFloat = 0.8
         weight_decay: NonNegativeFloat = 0.05
 
     search = {

@@ -2,7 +2,7 @@
 
 from recarena.nn.kernels import Precision, linear, working_type
 from recarena.nn.layers import Dropout, FeatureEncoder, Linear, attention, speed_up
-from recarena.nn.loop import NeuralModel, Rate
+from recarena.nn.loop import NeuralModel, OptimizerName, Rate
 from recarena.nn.losses import BANNED, binary_loss, softmax_loss
 from recarena.nn.recurrent import run_gru
 from recarena.nn.samplers import NegativeSampler, filled, row_batches, window_batches
@@ -16,6 +16,7 @@ __all__ = [
     "NegativeSampler",
     "NeuralModel",
     "NextItemModel",
+    "OptimizerName",
     "Precision",
     "Rate",
     "SequenceModel",

@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 Precision = Literal["auto", "float32", "bfloat16"]
-_WORTH_CONVERTING = 2**22  # multiplications
+_LARGE = 2**22  # multiplications
 _CPU = torch.cpu.get_capabilities()
 _HAS_ONEDNN = torch.backends.mkldnn.is_available() and bool(_CPU.get("avx2"))
 
@@ -28,9 +28,11 @@ def working_type(like: Tensor) -> torch.dtype:
 
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """`F.linear`. Without gradients float32 goes through oneDNN, which beats torch's default on x86."""
-    plain = not torch.is_grad_enabled() and inputs.is_cpu and working_type(inputs) == torch.float32
-    if plain and _HAS_ONEDNN and inputs.numel() * len(weight) >= _WORTH_CONVERTING:
-        flat = inputs.reshape(-1, inputs.shape[-1]).to_mkldnn()
-        return F.linear(flat, weight.contiguous(), bias).to_dense().view(*inputs.shape[:-1], -1)
-    return F.linear(inputs, weight, bias)
+    """`F.linear`. On x86 a large float32 product runs as a 1 x 1 convolution, which reaches oneDNN's faster kernels."""
+    is_large = inputs.numel() * len(weight) >= _LARGE
+    if not (is_large and _HAS_ONEDNN and inputs.is_cpu and working_type(inputs) == torch.float32):
+        return F.linear(inputs, weight, bias)
+    image = inputs.reshape(1, 1, -1, inputs.shape[-1]).permute(0, 3, 1, 2)  # channels last, so nothing is copied
+    # Dilating a 1 x 1 kernel changes nothing, but without it torch keeps a single thread away from oneDNN.
+    outputs = F.conv2d(image, weight[:, :, None, None], bias, dilation=2)
+    return outputs.permute(0, 2, 3, 1).reshape(*inputs.shape[:-1], -1)

@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import torch
@@ -16,17 +16,20 @@ from recarena.api.model import Model
 from recarena.errors import CannotRun
 from recarena.nn.kernels import Precision, uses_bfloat16
 from recarena.nn.layers import speed_up
+from recarena.nn.optimizers import Muon, matrices_of
 from recarena.nn.samplers import row_batches
 
 Rate = Annotated[float, Field(ge=0, lt=1)]
+OptimizerName = Literal["adam", "muon", "sgd"]
 _LEAST_STEPS = 40  # in an epoch; small data gets smaller batches
 
 
 class NeuralModel(Model):
-    """Write `build`, `loss` and `predict`. The loop brings AdamW, warm-up and decay, devices and bfloat16."""
+    """Write `build`, `loss` and `predict`. The loop brings optimizers, a schedule, devices and bfloat16."""
 
     class Params(Model.Params):
         epochs: PositiveInt | None = None
+        optimizer: OptimizerName = "adam"
         learning_rate: PositiveFloat = 3e-3
         layer_rate: PositiveFloat = 1.0  # the share of the learning rate for all but embeddings
         batch_size: PositiveInt = 2048
@@ -64,14 +67,20 @@ class NeuralModel(Model):
 
     def optimizer(self) -> torch.optim.Optimizer:
         rate, decay = self.params.learning_rate, self.params.weight_decay
-        tables = {module.weight for module in self.network.modules() if isinstance(module, nn.Embedding)}
         weights = list(self.network.parameters())
-        groups = [
+        if self.params.optimizer == "sgd":
+            return torch.optim.SGD(weights, rate, 0.9, weight_decay=decay, fused=True)
+        tables = {module.weight for module in self.network.modules() if isinstance(module, nn.Embedding)}
+        matrices = matrices_of(self.network) - tables if self.params.optimizer == "muon" else set()
+        others = [w for w in weights if w not in tables | matrices]
+        dtype = torch.bfloat16 if uses_bfloat16(self.params.precision, self.device) else torch.float32
+        groups: list[dict[str, Any]] = [
             {"params": [w for w in weights if w in tables], "lr": rate},
-            {"params": [w for w in weights if w not in tables and w.ndim > 1]},
-            {"params": [w for w in weights if w not in tables and w.ndim <= 1], "weight_decay": 0.0},
+            {"params": [w for w in weights if w in matrices], "muon": dtype},
+            {"params": [w for w in others if w.ndim > 1]},
+            {"params": [w for w in others if w.ndim <= 1], "weight_decay": 0.0},
         ]
-        return torch.optim.AdamW(groups, rate * self.params.layer_rate, (0.9, 0.98), weight_decay=decay, fused=True)
+        return Muon(groups, rate * self.params.layer_rate, (0.9, 0.98), weight_decay=decay, fused=True)
 
     @property
     def batch_size(self) -> int:

@@ -10,7 +10,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_
 from torch import Tensor, nn
 
 from recarena import NEW_USER, Array, Queries, Train
-from recarena.nn import NegativeSampler, NextItemModel, Rate, filled, window_batches
+from recarena.nn import NegativeSampler, NextItemModel, OptimizerName, Rate, filled, window_batches
 from recarena_plugins.inputs import absent_inputs, demographics, mean_ratings
 from recarena_plugins.mbt4r.metadata import item_fields
 from recarena_plugins.mbt4r.network import MetaTransformer
@@ -31,8 +31,9 @@ class MBT4R(NextItemModel):
         text_encoder: str = "none"  # or a sentence-transformers model
         item_loss: NonNegativeFloat = 0.01  # the weight of the masked-item loss in the rating task
         later_rows: bool = True  # in the rating task, also read the user's training rows after the target
+        optimizer: OptimizerName = "muon"
         learning_rate: PositiveFloat = 1.5e-2
-        layer_rate: PositiveFloat = 0.1
+        layer_rate: PositiveFloat = 0.6
         batch_size: PositiveInt = 1536
         weight_decay: NonNegativeFloat = 0.01
 

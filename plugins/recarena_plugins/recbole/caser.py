@@ -11,7 +11,7 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 
 from recarena import Queries
-from recarena.nn import NextItemModel, Rate, linear, working_type
+from recarena.nn import NextItemModel, OptimizerName, Rate, linear, working_type
 from recarena_plugins.recbole.adapter import RecBoleNetwork
 from recarena_plugins.recbole.bridge import network_class
 
@@ -23,11 +23,11 @@ class Caser(RecBoleNetwork, NextItemModel):
         horizontal_filters: PositiveInt = 8
         vertical_filters: PositiveInt = 4
         dropout: Rate = 0.1
+        optimizer: OptimizerName = "muon"
         learning_rate: PositiveFloat = 1e-2
         weight_decay: NonNegativeFloat = 0.05  # in place of RecBole's penalty on norms
 
     recbole = network_class("sequential", "Caser")
-    epochs_per_million = 5
     search = {
         "learning_rate": {"low": 3e-3, "high": 2e-2, "log": True},
         "dropout": {"low": 0.0, "high": 0.5, "step": 0.05},

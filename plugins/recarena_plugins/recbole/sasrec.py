@@ -10,7 +10,7 @@ import torch.nn.functional as F
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 from torch import Tensor
 
-from recarena.nn import BANNED, Rate, SequenceModel, attention, linear, working_type
+from recarena.nn import BANNED, OptimizerName, Rate, SequenceModel, attention, linear, working_type
 from recarena_plugins.recbole.adapter import RecBoleNetwork
 from recarena_plugins.recbole.bridge import network_class
 
@@ -23,9 +23,10 @@ class SASRec(RecBoleNetwork, SequenceModel):
         n_heads: PositiveInt = 2
         dropout: Rate = 0.1
         attention_dropout: Rate = 0.0
+        optimizer: OptimizerName = "muon"
         learning_rate: PositiveFloat = 1.5e-2
         weight_decay: NonNegativeFloat = 0.05
-        layer_rate: PositiveFloat = 0.15  # at the full rate the layers collapse to popularity
+        layer_rate: PositiveFloat = 0.8  # with `adam` give 0.15, or the layers collapse to popularity
 
         @model_validator(mode="after")
         def _heads_divide(self) -> Self:
@@ -34,7 +35,6 @@ class SASRec(RecBoleNetwork, SequenceModel):
             return self
 
     recbole = network_class("sequential", "SASRec")
-    epochs_per_million = 7
     search = {
         "learning_rate": {"low": 5e-3, "high": 3e-2, "log": True},
         "dropout": {"low": 0.0, "high": 0.5, "step": 0.05},

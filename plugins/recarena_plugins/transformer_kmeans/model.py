@@ -9,7 +9,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from recarena import Array, Queries, Train
-from recarena.nn import NegativeSampler, NextItemModel, Rate
+from recarena.nn import NegativeSampler, NextItemModel, OptimizerName, Rate
 from recarena_plugins.inputs import absent_inputs, demographics
 from recarena_plugins.transformer_kmeans.network import WindowTransformer
 
@@ -29,8 +29,9 @@ class TransformerKMeans(NextItemModel):
         layers: tuple[PositiveInt, ...] = Field((128, 128), min_length=1)
         dropout: Rate = 0.2
         negatives: PositiveInt = 7
+        optimizer: OptimizerName = "muon"
         learning_rate: PositiveFloat = 1.5e-2
-        layer_rate: PositiveFloat = 0.15
+        layer_rate: PositiveFloat = 0.6
         batch_size: PositiveInt = 1024
         weight_decay: NonNegativeFloat = 0.1
 
