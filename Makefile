@@ -3,7 +3,7 @@ SUITE ?= suites/ml100k_quick.yaml
 BIN := .venv/bin
 BENCHMARKS := $(BIN)/pytest benchmarks --benchmark-columns=min,median,rounds --benchmark-sort=name
 
-.PHONY: run test lint bench bench-scale peers
+.PHONY: run test lint bench bench-gains bench-scale peers
 
 run: .venv/.installed
 	$(BIN)/bench run $(SUITE)
@@ -18,7 +18,10 @@ lint: .venv/.installed-dev
 	$(BIN)/lint-imports --no-cache
 
 bench: .venv/.installed-dev
-	$(BENCHMARKS) -m 'not scale'
+	$(BENCHMARKS) -m 'not scale and not gains'
+
+bench-gains: .venv/.installed-dev
+	$(BENCHMARKS) -m gains
 
 bench-scale: .venv/.installed-dev
 	$(BENCHMARKS) -m scale

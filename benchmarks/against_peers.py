@@ -16,7 +16,6 @@ from commands import BENCH, bench, measured, write_suite
 
 RANKING = {"candidates": ["uniform100"], "metrics": ["ndcg@10"]}
 RATING = {"task": "rating", "split": {"valid": 0.01}, "metrics": ["rmse"]}
-SMALL = {"n_layers": 1, "inner_size": 128, "max_length": 25, "dropout": 0.0}
 
 
 @dataclass(frozen=True)
@@ -25,25 +24,27 @@ class Contest:
     model: str
     params: dict  # short training that should reach the target, chosen on validation
     target: float  # the test figure at which the peer stops
+    variants: tuple = ({}, {"precision": "float32"})
 
 
 CONTESTS = {
-    "rectools_sasrec": Contest(RANKING, "sasrec", {"epochs": 2, **SMALL}, 0.59),
-    "recbole_sasrec": Contest(RANKING, "sasrec", {"epochs": 2}, 0.60),
-    "recbole_bpr": Contest(RANKING, "bpr", {"epochs": 6}, 0.41),
+    "rectools_sasrec": Contest(RANKING, "sasrec", {"epochs": 1}, 0.59),
+    "recbole_sasrec": Contest(RANKING, "sasrec", {"epochs": 1}, 0.60),
+    "recbole_bpr": Contest(RANKING, "bpr", {"epochs": 8}, 0.41),
     "recbole_neumf": Contest(RANKING, "neumf", {"epochs": 4}, 0.41),
-    "implicit_als": Contest(RANKING, "ials", {}, 0.42),
-    "surprise_svd": Contest(RATING, "svd", {"epochs": 3}, 0),
+    "implicit_als": Contest(RANKING, "ials", {}, 0.42, ({},)),
+    "surprise_svd": Contest(RATING, "svd", {"epochs": 3}, 0, ({},)),
 }
 
 
 def hold(name, peer_python, folder):
     contest = CONTESTS[name]
-    models = [{"model": contest.model, "params": contest.params}]
-    suite = write_suite(folder, dataset="ml-1m", models=models, **contest.suite)
-    ours = measured(BENCH, "run", suite, "--out", folder / "out")
-    row = pd.read_csv(folder / "out/leaderboard.csv").iloc[0]
-    tell(f"RecArena {contest.model}", row[contest.suite["metrics"][0]], row["fit_seconds"], ours)
+    for number, variant in enumerate(contest.variants):
+        models = [{"model": contest.model, "params": contest.params | variant}]
+        suite = write_suite(folder, dataset="ml-1m", models=models, **contest.suite)
+        ours = measured(BENCH, "run", suite, "--out", folder / str(number))
+        row = pd.read_csv(folder / str(number) / "leaderboard.csv").iloc[0]
+        tell(f"RecArena {contest.model} {variant}", row[contest.suite["metrics"][0]], row["fit_seconds"], ours)
 
     bench("split", suite, "--out", folder)
     script = Path(__file__).resolve().with_name("peers") / "peer.py"
