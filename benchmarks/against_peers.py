@@ -16,6 +16,7 @@ from commands import BENCH, bench, measured, write_suite
 
 RANKING = {"candidates": ["uniform100"], "metrics": ["ndcg@10"]}
 RATING = {"task": "rating", "split": {"valid": 0.01}, "metrics": ["rmse"]}
+ONE_EPOCH = {"epochs": 1, "dropout": 0.0}
 
 
 @dataclass(frozen=True)
@@ -28,8 +29,8 @@ class Contest:
 
 
 CONTESTS = {
-    "rectools_sasrec": Contest(RANKING, "sasrec", {"epochs": 1}, 0.59),
-    "recbole_sasrec": Contest(RANKING, "sasrec", {"epochs": 1}, 0.60),
+    "rectools_sasrec": Contest(RANKING, "sasrec", ONE_EPOCH, 0.59),
+    "recbole_sasrec": Contest(RANKING, "sasrec", ONE_EPOCH, 0.60),
     "recbole_bpr": Contest(RANKING, "bpr", {"epochs": 8}, 0.41),
     "recbole_neumf": Contest(RANKING, "neumf", {"epochs": 4}, 0.41),
     "implicit_als": Contest(RANKING, "ials", {}, 0.42, ({},)),
@@ -50,7 +51,9 @@ def hold(name, peer_python, folder):
     script = Path(__file__).resolve().with_name("peers") / "peer.py"
     theirs = measured(peer_python, script, name, folder, str(contest.target), cwd=folder)
     epochs = [json.loads(line) for line in theirs.output.splitlines() if line.startswith('{"seconds"')]
-    tell(f"{name}, epoch {len(epochs)}", epochs[-1]["figure"], epochs[-1]["seconds"], theirs)
+    best = max(range(len(epochs)), key=lambda number: epochs[number]["figure"])
+    for number in sorted({best, len(epochs) - 1}):
+        tell(f"{name}, epoch {number + 1}", epochs[number]["figure"], epochs[number]["seconds"], theirs)
 
 
 def tell(who, figure, seconds, cost):

@@ -14,4 +14,3 @@ models:
     params: {epochs: 10, hidden_size: 128, head_size: 64, n_layers: 3, max_length: 64, batch_size: 3200, softmax_size: all,
              temperature: 0.05, learning_rate: 0.005, layer_rate: 1.5, weight_decay: 0.15, dropout: 0.2}
   - sasrec
-patience: 10

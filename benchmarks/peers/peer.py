@@ -113,7 +113,7 @@ def _recbole_general(name, split, report):
     candidates, seconds = split.candidates(), 0.0
     users = np.repeat(dataset.token2id("user_id", split.test["user"].astype(str).tolist()), candidates.shape[1])
     items = dataset.token2id("item_id", candidates.ravel().astype(str).tolist())
-    for epoch in range(40):
+    for epoch in range(trainer.epochs):
         started = perf_counter()
         trainer._train_epoch(batches, epoch)
         seconds += perf_counter() - started
@@ -162,9 +162,13 @@ def surprise_svd(split, report):
 
 
 def main(name, folder, target):
+    figures = []
+
     def report(seconds, figure):
+        """Whether to stop: at the target, or as RecBole does, 10 epochs past the best."""
         print(json.dumps({"seconds": seconds, "figure": figure}), flush=True)
-        return figure is None or figure >= float(target)
+        figures.append(figure)
+        return figure is None or figure >= float(target) or len(figures) - 1 - np.argmax(figures) >= 10
 
     del sys.argv[1:]  # RecBole reads it
     globals()[name](Split(folder), report)
