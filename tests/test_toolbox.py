@@ -92,6 +92,12 @@ def test_linear_and_attention_agree_with_torch():
     assert_close(attention(inputs, inputs, inputs, 4, mask, torch.nn.Identity()), theirs)
 
 
+@pytest.mark.parametrize("width", [1, 64])
+def test_linear_gives_contiguous_rows_as_torch_does_whatever_the_inputs_layout(width):
+    inputs, weight = torch.randn(width, 5000).T, torch.randn(1000, width)
+    assert_close(linear(inputs, weight).view(-1), F.linear(inputs, weight).view(-1), atol=1e-4, rtol=1e-4)
+
+
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
 def test_muon_moves_matrices_as_torchs_muon_does_and_the_rest_as_adamw(dtype):
     torch.manual_seed(0)
