@@ -32,6 +32,7 @@ def _with(**settings: Any) -> Traits:
 
 _CLOSED = Traits("none", square=True)
 _GRAPH = _with(learning_rate=2e-2, batch_size=8192)
+_WHOLE_HISTORY = _with(batch_size=128, split_to=32)  # each example and candidate holds a padded history
 _GENRES = _with(selected_features=["item_genres"]), True
 
 _GENERAL: list[tuple[Any, ...]] = [
@@ -41,13 +42,13 @@ _GENERAL: list[tuple[Any, ...]] = [
     ("DiffRec", "A diffusion model of a user's items", _users()),
     ("DMF", "Two towers over rows and columns of the matrix"),
     ("ENMF", "Matrix factorisation without sampling", _users(settings={"learning_rate": 5e-2})),
-    ("FISM", "Factored item similarity"),
+    ("FISM", "Factored item similarity", _WHOLE_HISTORY),
     ("LightGCN", "Graph convolution without weights", _GRAPH),
     ("LINE", "First- and second-order graph embeddings"),
     ("MacridVAE", "A variational autoencoder with disentangled concepts", _users()),
     ("MultiDAE", "A denoising autoencoder with a multinomial loss", _users()),
     ("MultiVAE", "A variational autoencoder with a multinomial loss", _users()),
-    ("NAIS", "Item similarity with attention"),
+    ("NAIS", "Item similarity with attention", _WHOLE_HISTORY),
     ("NCEPLRec", "Noise-contrastive projected linear model", _CLOSED),
     ("NGCF", "Graph convolution with feature interaction", _with(batch_size=8192)),
     (
@@ -56,7 +57,11 @@ _GENERAL: list[tuple[Any, ...]] = [
         _users(loss_arguments={"encoder_flag": True}, each_epoch="update_prior"),
     ),
     ("SGL", "LightGCN with self-supervised views", _GRAPH),
-    ("SimpleX", "A cosine contrastive loss over users and histories", _with(train_neg_sample_args={"sample_num": 1})),
+    (
+        "SimpleX",
+        "A cosine contrastive loss over users and histories",
+        _with(batch_size=256, train_neg_sample_args={"sample_num": 1}),
+    ),
     ("SLIMElastic", "Sparse item-to-item weights by elastic net", _CLOSED),
 ]
 _SEQUENTIAL: list[tuple[Any, ...]] = [
