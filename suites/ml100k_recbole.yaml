@@ -20,7 +20,7 @@ models:
   - {model: ngcf, params: {epochs: 4}}
   - recvae
   - {model: sgl, params: {epochs: 4}}
-  - {model: simplex, params: {epochs: 1, embedding_size: 16, batch_size: 512, learning_rate: 0.02}}
+  - {model: simplex, params: {epochs: 4}}
   - slimelastic
   - {model: bert4rec, params: {epochs: 2, max_length: 10}}
   - {model: core, params: {epochs: 1, max_length: 10}}

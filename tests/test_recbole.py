@@ -98,6 +98,15 @@ def test_our_graph_gives_lightgcn_its_own_loss_and_gradients(monkeypatch):
     assert_same_loss(model, ours, model.network.calculate_loss(batch).sum())
 
 
+def test_simplex_reads_no_more_of_a_history_than_its_history_len():
+    model = make("simplex", history_len=3)
+    model.prepare(TRAIN, Context())
+    kept = model.network.history_item_id[1:] - 1
+    assert kept.shape == (20, 3)
+    assert model.network.history_item_len.tolist() == [0] + [3] * 20
+    assert all(len(set(row.tolist()) & set(TRAIN.by_user.histories[user])) == 3 for user, row in enumerate(kept))
+
+
 def test_importing_sequential_models_leaves_anomaly_detection_off():
     make("narm")
     assert not torch.is_anomaly_enabled()

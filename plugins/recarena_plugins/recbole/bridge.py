@@ -31,6 +31,7 @@ _FIELDS = {
     "ITEM_LIST_LENGTH_FIELD": LENGTH,
     "numerical_features": [],
 }
+Histories = tuple[torch.Tensor, torch.Tensor, torch.Tensor]  # padded ids, their values, and lengths
 _BANDS = 8  # a number becomes so many categories
 
 
@@ -126,14 +127,17 @@ class Data:
         shape = (self.user_num, self.item_num)
         return sparse.coo_matrix((np.ones(len(rows), np.float32), (rows + 1, columns + 1)), shape).asformat(form)
 
-    def history_item_matrix(self, value_field: str | None = None, **_: Any) -> tuple[torch.Tensor, ...]:
-        return _padded(self.inter_matrix("csr"))
+    def history_item_matrix(self, value_field: str | None = None, max_history_len: int | None = None) -> Histories:
+        return _padded(self.inter_matrix("csr"), max_history_len)
 
-    def history_user_matrix(self, value_field: str | None = None, **_: Any) -> tuple[torch.Tensor, ...]:
-        return _padded(self.inter_matrix("csc"))
+    def history_user_matrix(self, value_field: str | None = None, max_history_len: int | None = None) -> Histories:
+        return _padded(self.inter_matrix("csc"), max_history_len)
 
 
-def _padded(matrix: Any) -> tuple[torch.Tensor, ...]:
-    rows = Ragged(matrix.indices.astype(np.int64), matrix.indptr[:-1], np.diff(matrix.indptr))
+def _padded(matrix: Any, most: int | None) -> Histories:
+    """As in RecBole, a row of more than `most` keeps a random few."""
+    lengths = np.diff(matrix.indptr)
+    order = np.lexsort([torch.rand(matrix.nnz).numpy(), np.repeat(np.arange(len(lengths)), lengths)])
+    rows = Ragged(matrix.indices[order].astype(np.int64), matrix.indptr[:-1], lengths.clip(max=most or matrix.nnz))
     ids = torch.tensor(rows.padded(int(rows.lengths.max()), 0))
     return ids, (ids > 0).float(), torch.tensor(rows.lengths).long()

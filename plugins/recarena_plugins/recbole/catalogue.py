@@ -57,11 +57,7 @@ _GENERAL: list[tuple[Any, ...]] = [
         _users(loss_arguments={"encoder_flag": True}, each_epoch="update_prior"),
     ),
     ("SGL", "LightGCN with self-supervised views", _GRAPH),
-    (
-        "SimpleX",
-        "A cosine contrastive loss over users and histories",
-        _with(batch_size=256, train_neg_sample_args={"sample_num": 1}),
-    ),
+    ("SimpleX", "A cosine contrastive loss over users and histories", _with(train_neg_sample_args={"sample_num": 1})),
     ("SLIMElastic", "Sparse item-to-item weights by elastic net", _CLOSED),
 ]
 _SEQUENTIAL: list[tuple[Any, ...]] = [
