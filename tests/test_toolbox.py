@@ -119,6 +119,12 @@ def test_muon_moves_matrices_as_torchs_muon_does_and_the_rest_as_adamw(dtype):
     assert all((weight - 0.97**4 * first).abs().max() > 0.1 for weight, first in zip(ours, start, strict=True))
 
 
+@pytest.mark.parametrize("name", ["sasrec", "hstu", "mbt4r", "transformer_kmeans"])
+def test_adam_brings_its_own_lower_layer_rate_unless_one_is_given(name):
+    assert make(name, optimizer="adam").params.layer_rate < make(name).params.layer_rate
+    assert make(name, optimizer="adam", layer_rate=0.7).params.layer_rate == 0.7
+
+
 @pytest.mark.parametrize("precision", ["float32", "bfloat16"])
 def test_both_precisions_learn(precision):
     data = arena(with_features(planted()))

@@ -54,6 +54,8 @@ class HSTU(SequenceModel):
         layer_rate: PositiveFloat = 0.8
         weight_decay: NonNegativeFloat = 0.05
 
+        adam_defaults = {"layer_rate": 0.5}
+
     search = {
         "learning_rate": {"low": 5e-3, "high": 3e-2, "log": True},
         "dropout": {"low": 0.0, "high": 0.5, "step": 0.05},

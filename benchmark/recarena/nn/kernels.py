@@ -12,10 +12,13 @@ _CPU = torch.cpu.get_capabilities()
 _HAS_ONEDNN = torch.backends.mkldnn.is_available() and bool(_CPU.get("avx2"))
 
 
-def uses_bfloat16(precision: Precision, device: torch.device) -> bool:
+def training_type(precision: Precision, device: torch.device) -> torch.dtype:
     """`auto` takes bfloat16 only where the hardware has it, since emulation is slower than float32."""
-    if precision != "auto":
-        return precision == "bfloat16"
+    is_half = _has_bfloat16(device) if precision == "auto" else precision == "bfloat16"
+    return torch.bfloat16 if is_half else torch.float32
+
+
+def _has_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return device.type == "cpu" and bool(_CPU.get("avx512_bf16") or _CPU.get("amx_bf16"))

@@ -3,18 +3,18 @@
 import math
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 import torch
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 from torch import Tensor, nn
 
 from recarena.api.arrays import Array
 from recarena.api.inputs import NEW_USER, Context, Queries, Train
 from recarena.api.model import Model
 from recarena.errors import CannotRun
-from recarena.nn.kernels import Precision, uses_bfloat16
+from recarena.nn.kernels import Precision, training_type
 from recarena.nn.layers import speed_up
 from recarena.nn.optimizers import Muon, matrices_of
 from recarena.nn.samplers import row_batches
@@ -36,6 +36,13 @@ class NeuralModel(Model):
         weight_decay: NonNegativeFloat = 0.0
         warmup: Rate = 0.05
         precision: Precision = "auto"
+
+        adam_defaults: ClassVar[dict[str, Any]] = {}  # in place of defaults that suit another optimizer
+
+        @model_validator(mode="before")
+        @classmethod
+        def _follow_optimizer(cls, given: dict[str, Any]) -> dict[str, Any]:
+            return cls.adam_defaults | given if given.get("optimizer") == "adam" else given
 
     epochs_per_million = 6.0  # the default length of training on a million rows
     cells_per_call = 2**16  # users times items in one call to `predict`
@@ -71,14 +78,13 @@ class NeuralModel(Model):
         if self.params.optimizer == "sgd":
             return torch.optim.SGD(weights, rate, 0.9, weight_decay=decay, fused=True)
         tables = {module.weight for module in self.network.modules() if isinstance(module, nn.Embedding)}
-        matrices = matrices_of(self.network) - tables if self.params.optimizer == "muon" else set()
-        others = [w for w in weights if w not in tables | matrices]
-        dtype = torch.bfloat16 if uses_bfloat16(self.params.precision, self.device) else torch.float32
+        matrices = matrices_of(self.network) if self.params.optimizer == "muon" else set()
+        layers = [w for w in weights if w not in tables]
         groups: list[dict[str, Any]] = [
             {"params": [w for w in weights if w in tables], "lr": rate},
-            {"params": [w for w in weights if w in matrices], "muon": dtype},
-            {"params": [w for w in others if w.ndim > 1]},
-            {"params": [w for w in others if w.ndim <= 1], "weight_decay": 0.0},
+            {"params": [w for w in layers if w in matrices], "muon": self._dtype},
+            {"params": [w for w in layers if w.ndim > 1 and w not in matrices]},
+            {"params": [w for w in layers if w.ndim <= 1], "weight_decay": 0.0},
         ]
         return Muon(groups, rate * self.params.layer_rate, (0.9, 0.98), weight_decay=decay, fused=True)
 
@@ -109,6 +115,7 @@ class NeuralModel(Model):
         torch.set_flush_denormal(True)  # the moments of rarely used rows decay into slow denormal numbers
         self.train, self.context = train, context
         self.rng, self.device = np.random.default_rng(context.seed), _device(context.device)
+        self._dtype = training_type(self.params.precision, self.device)
         self.network = self.build(train).to(self.device)
         speed_up(self.network)
 
@@ -116,7 +123,6 @@ class NeuralModel(Model):
         self.prepare(train, context)
         optimizer = self.optimizer()
         peaks = [group["lr"] for group in optimizer.param_groups]
-        in_bfloat16 = uses_bfloat16(self.params.precision, self.device)
         for epoch in range(self.epochs):
             self.network.train()
             batches, total = self.batches(), torch.zeros((), device=self.device)
@@ -124,7 +130,7 @@ class NeuralModel(Model):
                 progress = (epoch + (step + 0.5) / len(batches)) / self.epochs
                 for group, peak in zip(optimizer.param_groups, peaks, strict=True):
                     group["lr"] = peak * _schedule(progress, self.params.warmup)
-                with torch.autocast(self.device.type, torch.bfloat16, in_bfloat16):
+                with torch.autocast(self.device.type, torch.bfloat16, self._dtype == torch.bfloat16):
                     loss = self.loss(batch)
                 loss.backward()
                 optimizer.step()

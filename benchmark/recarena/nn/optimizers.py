@@ -34,8 +34,9 @@ class Muon(torch.optim.AdamW):
         by_shape = defaultdict(list)
         for weight in group["params"]:
             if weight.grad is not None:
-                momentum = self.state[weight].setdefault("momentum", torch.zeros_like(weight))
-                ahead = weight.grad.lerp_(momentum.lerp_(weight.grad, 1 - _MOMENTUM), _MOMENTUM)
+                if not (state := self.state[weight]):
+                    state["momentum"] = torch.zeros_like(weight)
+                ahead = weight.grad.lerp_(state["momentum"].lerp_(weight.grad, 1 - _MOMENTUM), _MOMENTUM)
                 wide = (weight.T, ahead.T) if len(weight) > weight.shape[1] else (weight, ahead)
                 by_shape[wide[0].shape].append(wide)
                 weight.grad = None  # so AdamW passes it by

@@ -37,6 +37,8 @@ class MBT4R(NextItemModel):
         batch_size: PositiveInt = 1536
         weight_decay: NonNegativeFloat = 0.01
 
+        adam_defaults = {"layer_rate": 0.1}
+
         @model_validator(mode="after")
         def _heads_divide(self) -> Self:
             if self.hidden_size % self.n_heads:

@@ -26,7 +26,9 @@ class SASRec(RecBoleNetwork, SequenceModel):
         optimizer: OptimizerName = "muon"
         learning_rate: PositiveFloat = 1.5e-2
         weight_decay: NonNegativeFloat = 0.05
-        layer_rate: PositiveFloat = 0.8  # with `adam` give 0.15, or the layers collapse to popularity
+        layer_rate: PositiveFloat = 0.8
+
+        adam_defaults = {"layer_rate": 0.15}  # at Muon's rate the layers collapse to popularity
 
         @model_validator(mode="after")
         def _heads_divide(self) -> Self:

@@ -35,6 +35,8 @@ class TransformerKMeans(NextItemModel):
         batch_size: PositiveInt = 1024
         weight_decay: NonNegativeFloat = 0.1
 
+        adam_defaults = {"layer_rate": 0.15}
+
     epochs_per_million = 2
     cells_per_call = 2**12
     search = {
