@@ -87,10 +87,12 @@ def run_job(job: Job, context: Context, stages: list[Stage], report: Callable[[F
     model, train, users = job.model.make(), stages[0].known, None
     report(Fit())
     with machine.PeakMemory() as memory:
-        fit, model = _taken_over(job, stages[0]) or _trained(job, model, context, stages[0], report)
-        if job.is_final and job.rules.refit:
-            model, train = job.model.make(), stages[1].known
+        if job.is_final and job.rules.refit:  # validation only has to name the best epoch
+            earlier = job.trial.fit if job.trial and job.trial.fit.status == "ok" else None
+            fit, train = earlier or _trained(job, job.model.make(), context, stages[0], report)[0], stages[1].known
             fit.fit_seconds = fit_for(fit.best_epoch, model, train, context)
+        else:
+            fit, model = _taken_over(job, stages[0]) or _trained(job, model, context, stages[0], report)
         if job.is_final:
             users = _test(job, model, train, stages[1].holdout, context, fit).to_parquet()
     fit.peak_mb, fit.hardware = max(fit.peak_mb, memory.megabytes), fit.hardware or machine.describe(context)
@@ -122,8 +124,6 @@ def _trained(
 
 def _taken_over(job: Job, stage: Stage) -> tuple[Fit, Model] | None:
     """The trial's model, if it has come through its pickle whole: it must repeat its validation score."""
-    if job.trial and job.trial.fit.status == "ok" and job.rules.refit:  # only its best epoch is needed
-        return job.trial.fit, job.model.make()
     if job.trial and job.trial.model:
         with suppress(Exception):  # a plugin's own __setstate__ may raise anything
             model = thaw(job.trial.model, stage.known)

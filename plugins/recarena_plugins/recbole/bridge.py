@@ -136,8 +136,10 @@ class Data:
 
 def _padded(matrix: Any, most: int | None) -> Histories:
     """As in RecBole, a row of more than `most` keeps a random few."""
-    lengths = np.diff(matrix.indptr)
-    order = np.lexsort([torch.rand(matrix.nnz).numpy(), np.repeat(np.arange(len(lengths)), lengths)])
-    rows = Ragged(matrix.indices[order].astype(np.int64), matrix.indptr[:-1], lengths.clip(max=most or matrix.nnz))
+    members, lengths = matrix.indices.astype(np.int64), np.diff(matrix.indptr)
+    if most:
+        owners = np.repeat(np.arange(len(lengths)), lengths)
+        members, lengths = members[np.lexsort([torch.rand(matrix.nnz).numpy(), owners])], lengths.clip(max=most)
+    rows = Ragged(members, matrix.indptr[:-1], lengths)
     ids = torch.tensor(rows.padded(int(rows.lengths.max()), 0))
     return ids, (ids > 0).float(), torch.tensor(rows.lengths).long()
