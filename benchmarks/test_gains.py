@@ -1,4 +1,4 @@
-"""`make bench-gains`: what each speed-up of training buys SASRec, on data that its defaults were not tuned on."""
+"""`make bench-gains`: what each speed-up of training buys SASRec, on other data than MovieLens-1M."""
 
 import pytest
 
