@@ -45,15 +45,27 @@ def hold(name, peer_python, folder):
         suite = write_suite(folder, dataset="ml-1m", models=models, **contest.suite)
         ours = measured(BENCH, "run", suite, "--out", folder / str(number))
         row = pd.read_csv(folder / str(number) / "leaderboard.csv").iloc[0]
-        tell(f"RecArena {contest.model} {variant}", row[contest.suite["metrics"][0]], row["fit_seconds"], ours)
+        tell(
+            f"RecArena {contest.model} {variant}",
+            row[contest.suite["metrics"][0]],
+            row["fit_seconds"],
+            ours,
+        )
 
     bench("split", suite, "--out", folder)
     script = Path(__file__).resolve().with_name("peers") / "peer.py"
     theirs = measured(peer_python, script, name, folder, str(contest.target), cwd=folder)
-    epochs = [json.loads(line) for line in theirs.output.splitlines() if line.startswith('{"seconds"')]
+    epochs = [
+        json.loads(line) for line in theirs.output.splitlines() if line.startswith('{"seconds"')
+    ]
     best = max(range(len(epochs)), key=lambda number: epochs[number]["figure"])
     for number in sorted({best, len(epochs) - 1}):
-        tell(f"{name}, epoch {number + 1}", epochs[number]["figure"], epochs[number]["seconds"], theirs)
+        tell(
+            f"{name}, epoch {number + 1}",
+            epochs[number]["figure"],
+            epochs[number]["seconds"],
+            theirs,
+        )
 
 
 def tell(who, figure, seconds, cost):

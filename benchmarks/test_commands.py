@@ -26,7 +26,9 @@ def test_run_pop(benchmark, suite, new_folder):
 
 
 def test_run_pop_from_python(benchmark, dataset, new_folder):
-    benchmark.pedantic(lambda: recarena.run(dataset=dataset, out=new_folder(), quiet=True, **POP), rounds=3)
+    benchmark.pedantic(
+        lambda: recarena.run(dataset=dataset, out=new_folder(), quiet=True, **POP), rounds=3
+    )
 
 
 def test_split(benchmark, suite, new_folder):
@@ -39,7 +41,11 @@ def test_describe(benchmark, dataset):
 
 def test_recommend_to_all_users(benchmark, suite, tmp_path):
     bench("run", suite, "--out", tmp_path / "out")
-    benchmark.pedantic(bench, ["recommend", tmp_path / "out", "--model", "pop", "--out", tmp_path / "a.csv"], rounds=1)
+    benchmark.pedantic(
+        bench,
+        ["recommend", tmp_path / "out", "--model", "pop", "--out", tmp_path / "a.csv"],
+        rounds=1,
+    )
 
 
 @pytest.mark.parametrize("board", ["surprise_ml100k", "ml1m_sequential"])

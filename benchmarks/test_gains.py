@@ -27,6 +27,10 @@ def test_sasrec_without(benchmark, monkeypatch, capsys, arena_of, dataset, undon
         monkeypatch.setattr("recarena.nn.kernels._HAS_ONEDNN", False)
     stage = arena_of().folds[0].tuning
     model = SASRec(epochs=3, **UNDONE[undone])
-    curve = benchmark.pedantic(list, [epochs(model, stage.known, Context(threads=machine.cores()))], rounds=1)
+    curve = benchmark.pedantic(
+        list, [epochs(model, stage.known, Context(threads=machine.cores()))], rounds=1
+    )
     with capsys.disabled():
-        print(f"\n{benchmark.name}: validation NDCG@10 {RULES.validate(stage, model):.3f} in {curve[-1][1]:.1f} s")
+        print(
+            f"\n{benchmark.name}: validation NDCG@10 {RULES.validate(stage, model):.3f} in {curve[-1][1]:.1f} s"
+        )

@@ -37,7 +37,11 @@ def test_splitting(benchmark, arena_of, task):
 
 @pytest.mark.parametrize("name", ["uniform100", "popular100"])
 def test_sampling(benchmark, arena_of, name):
-    benchmark.pedantic(arena_of().folds[0].testing.holdout.with_negatives, [name, CandidateRule.parse(name)], rounds=3)
+    benchmark.pedantic(
+        arena_of().folds[0].testing.holdout.with_negatives,
+        [name, CandidateRule.parse(name)],
+        rounds=3,
+    )
 
 
 @pytest.mark.parametrize("candidates", ["uniform100", "full"])
@@ -51,4 +55,6 @@ def test_ranking_and_metrics(benchmark, arena_of, candidates):
 @pytest.mark.parametrize("n_users", [943, 138_000])
 def test_statistics_of_twelve_models(benchmark, n_users):
     samples = [Sample(table) for table in np.random.default_rng(0).random((12, 3, n_users))]
-    benchmark.pedantic(lambda: (compare_all(samples), [sample.estimate() for sample in samples]), rounds=3)
+    benchmark.pedantic(
+        lambda: (compare_all(samples), [sample.estimate() for sample in samples]), rounds=3
+    )

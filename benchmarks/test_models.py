@@ -11,10 +11,22 @@ from recarena.registry import Registry
 from recarena.running import machine
 
 FAMILIES = {
-    "ranking": ["ease", "ials", "itemknn", "kclique", "bpr", "neumf", "sasrec", "gru4rec", "multivae"],
+    "ranking": [
+        "ease",
+        "ials",
+        "itemknn",
+        "kclique",
+        "bpr",
+        "neumf",
+        "sasrec",
+        "gru4rec",
+        "multivae",
+    ],
     "rating": ["svd", "xgboost", "dual_dnn"],
 }
-each_family = pytest.mark.parametrize(("task", "name"), [(t, name) for t, names in FAMILIES.items() for name in names])
+each_family = pytest.mark.parametrize(
+    ("task", "name"), [(t, name) for t, names in FAMILIES.items() for name in names]
+)
 _fitted = {}
 
 
@@ -40,8 +52,12 @@ def test_scoring(benchmark, arena_of, dataset, task, name):
     stage = arena_of(task).folds[0].tuning
     model = _fitted.pop((name, dataset), None) or first_epoch(untrained(name), stage.known, task)
     if task == "rating":
-        benchmark.pedantic(evaluate_rating, [model, stage.known, stage.holdout, ["rmse"], 3.5], rounds=1)
+        benchmark.pedantic(
+            evaluate_rating, [model, stage.known, stage.holdout, ["rmse"], 3.5], rounds=1
+        )
     else:
         benchmark.pedantic(
-            evaluate_ranking, [model, stage.known, stage.holdout, "uniform100", ["ndcg@10"], {}], rounds=1
+            evaluate_ranking,
+            [model, stage.known, stage.holdout, "uniform100", ["ndcg@10"], {}],
+            rounds=1,
         )

@@ -16,11 +16,19 @@ def write_rows(path, n_rows, n_users, n_items):
     n_draws = n_rows * 5 // 4
     users = np.repeat(np.arange(n_users), rng.multinomial(n_draws, activity / activity.sum()))
     items = rng.permutation(
-        np.repeat(np.arange(n_items), 1 + rng.multinomial(n_draws - n_items, popularity / popularity.sum()))
+        np.repeat(
+            np.arange(n_items),
+            1 + rng.multinomial(n_draws - n_items, popularity / popularity.sum()),
+        )
     )
     pairs = np.sort(users * n_items + items)
-    users, items = np.divmod(rng.permutation(pairs[np.diff(pairs, prepend=-1) > 0])[:n_rows], n_items)
-    rest = {"rating": rng.integers(1, 11, n_rows) / 2, "time": rng.integers(8 * 10**8, 14 * 10**8, n_rows)}
+    users, items = np.divmod(
+        rng.permutation(pairs[np.diff(pairs, prepend=-1) > 0])[:n_rows], n_items
+    )
+    rest = {
+        "rating": rng.integers(1, 11, n_rows) / 2,
+        "time": rng.integers(8 * 10**8, 14 * 10**8, n_rows),
+    }
     pyarrow.csv.write_csv(pa.table({"user": users, "item": items, **rest}), path)
     return str(path)
 
@@ -33,11 +41,18 @@ def twenty_million(tmp_path_factory):
 @pytest.fixture
 def run(benchmark, tmp_path, capsys):
     def call(**suite):
-        cost = benchmark.pedantic(measured, [BENCH, "run", write_suite(tmp_path, **suite), "--out", tmp_path], rounds=1)
+        cost = benchmark.pedantic(
+            measured, [BENCH, "run", write_suite(tmp_path, **suite), "--out", tmp_path], rounds=1
+        )
         row = pd.read_csv(tmp_path / "leaderboard.csv").iloc[0]
-        benchmark.extra_info |= {"megabytes": round(cost.megabytes), "fit_seconds": row["fit_seconds"]}
+        benchmark.extra_info |= {
+            "megabytes": round(cost.megabytes),
+            "fit_seconds": row["fit_seconds"],
+        }
         with capsys.disabled():
-            print(f"\n{benchmark.name}: {cost.seconds:.0f} s, {cost.megabytes:,.0f} MB, fit {row['fit_seconds']:.0f} s")
+            print(
+                f"\n{benchmark.name}: {cost.seconds:.0f} s, {cost.megabytes:,.0f} MB, fit {row['fit_seconds']:.0f} s"
+            )
 
     return call
 

@@ -26,7 +26,9 @@ REGISTRY = Registry()
 
 
 def needs_data(name):
-    return pytest.mark.skipif(not (DATA and Path(DATA, name).is_dir()), reason=f"BENCH_DATA holds no {name}")
+    return pytest.mark.skipif(
+        not (DATA and Path(DATA, name).is_dir()), reason=f"BENCH_DATA holds no {name}"
+    )
 
 
 def random_rows(n_users=60, n_items=50, length=12, seed=0):
@@ -46,12 +48,16 @@ def random_rows(n_users=60, n_items=50, length=12, seed=0):
 
 def histories(**of_user):
     """`histories(ann="a b c")`: rows in the order given."""
-    rows = [(user, item, n) for user, items in of_user.items() for n, item in enumerate(items.split())]
+    rows = [
+        (user, item, n) for user, items in of_user.items() for n, item in enumerate(items.split())
+    ]
     return pd.DataFrame(rows, columns=["user", "item", "time"])
 
 
 def arena(dataset, **settings):
-    return Arena.of(SuiteFile({"dataset": dataset, "models": ["pop"], **settings}).suite(), REGISTRY)
+    return Arena.of(
+        SuiteFile({"dataset": dataset, "models": ["pop"], **settings}).suite(), REGISTRY
+    )
 
 
 def with_features(tables):
@@ -61,8 +67,15 @@ def with_features(tables):
 def listed(dataset, mask=slice(None)):
     """A dataset's rows in original ids, sorted by user and otherwise in its own order."""
     rows = dataset.rows
-    columns = dataset.user_ids.names[rows.users], dataset.item_ids.names[rows.items], rows.ratings, rows.times
-    return sorted(zip(*(column[mask].tolist() for column in columns), strict=True), key=lambda row: row[0])
+    columns = (
+        dataset.user_ids.names[rows.users],
+        dataset.item_ids.names[rows.items],
+        rows.ratings,
+        rows.times,
+    )
+    return sorted(
+        zip(*(column[mask].tolist() for column in columns), strict=True), key=lambda row: row[0]
+    )
 
 
 def make(name, **params):
@@ -78,13 +91,20 @@ def fitted(name, arena, seed=0, **params):
 def per_user(model, arena, metrics, candidates=None):
     fold = arena.folds[0]
     if arena.suite.task == "rating":
-        return evaluate_rating(model, fold.tuning.known, fold.testing.holdout, metrics, arena.suite.liked)
+        return evaluate_rating(
+            model, fold.tuning.known, fold.testing.holdout, metrics, arena.suite.liked
+        )
     candidates = candidates or arena.suite.candidates[0]
-    return evaluate_ranking(model, fold.tuning.known, fold.testing.holdout, candidates, metrics, {})[PLAIN]
+    return evaluate_ranking(
+        model, fold.tuning.known, fold.testing.holdout, candidates, metrics, {}
+    )[PLAIN]
 
 
 def figures(model, arena, *metrics, candidates=None):
-    return [Metric.parse(name).figure(values) for name, values in per_user(model, arena, metrics, candidates).items()]
+    return [
+        Metric.parse(name).figure(values)
+        for name, values in per_user(model, arena, metrics, candidates).items()
+    ]
 
 
 class Scorer(Model):
@@ -104,7 +124,9 @@ class Scorer(Model):
 def write_suite(folder, rows=None, **settings):
     folder.mkdir(exist_ok=True)
     (random_rows() if rows is None else rows).to_csv(folder / "ratings.csv", index=False)
-    (folder / "suite.yaml").write_text(yaml.safe_dump({"dataset": {"path": "ratings.csv"}, **settings}))
+    (folder / "suite.yaml").write_text(
+        yaml.safe_dump({"dataset": {"path": "ratings.csv"}, **settings})
+    )
     return folder / "suite.yaml"
 
 
@@ -117,7 +139,9 @@ class Result:
 
 def bench(*arguments, **options):
     """The real command, in a process of its own."""
-    done = subprocess.run([BENCH, *map(str, arguments)], capture_output=True, text=True, timeout=280, **options)
+    done = subprocess.run(
+        [BENCH, *map(str, arguments)], capture_output=True, text=True, timeout=280, **options
+    )
     assert "Traceback" not in done.stderr, done.stderr
     return Result(done.returncode, done.stdout, done.stderr)
 

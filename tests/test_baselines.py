@@ -15,12 +15,16 @@ MATRIX, EVERY_ITEM = TRAIN.matrix().toarray().astype(float), np.tile(np.arange(2
 def test_ease_is_a_ridge_regression_of_each_item_on_the_others():
     expected = np.stack(
         [
-            Ridge(7, fit_intercept=False).fit(others := np.delete(MATRIX, item, 1), MATRIX[:, item]).predict(others)
+            Ridge(7, fit_intercept=False)
+            .fit(others := np.delete(MATRIX, item, 1), MATRIX[:, item])
+            .predict(others)
             for item in range(25)
         ],
         1,
     )
-    assert fitted("ease", DATA, l2=7).score(TRAIN.by_user, EVERY_ITEM) == pytest.approx(expected, abs=1e-5)
+    assert fitted("ease", DATA, l2=7).score(TRAIN.by_user, EVERY_ITEM) == pytest.approx(
+        expected, abs=1e-5
+    )
 
 
 def test_neighbour_models_sum_cosines():
@@ -30,7 +34,9 @@ def test_neighbour_models_sum_cosines():
         for name in ("itemknn", "userknn")
     }
     assert scores["itemknn"] == pytest.approx(MATRIX @ of_items, abs=1e-4)
-    assert scores["userknn"] / np.sqrt(MATRIX.sum(1))[:, None] == pytest.approx(of_users @ MATRIX, abs=1e-4)
+    assert scores["userknn"] / np.sqrt(MATRIX.sum(1))[:, None] == pytest.approx(
+        of_users @ MATRIX, abs=1e-4
+    )
 
 
 def test_biases_are_a_ridge_regression_on_one_hot_ids():
@@ -40,14 +46,17 @@ def test_biases_are_a_ridge_regression_on_one_hot_ids():
         + TRAIN.ratings.mean()
     )
     model = fitted("biases", DATA, user_l2=10, item_l2=10)
-    assert model.score(TRAIN.before(np.arange(len(TRAIN))), TRAIN.items[:, None])[:, 0] == pytest.approx(
-        expected, abs=1e-3
-    )
+    assert model.score(TRAIN.before(np.arange(len(TRAIN))), TRAIN.items[:, None])[
+        :, 0
+    ] == pytest.approx(expected, abs=1e-3)
 
 
 def test_svd_finds_tastes_that_biases_cannot():
     data = arena(with_features(planted(length=40)), task="rating")
-    assert figures(fitted("svd", data, l2=3), data, "rmse")[0] < 0.85 * figures(fitted("biases", data), data, "rmse")[0]
+    assert (
+        figures(fitted("svd", data, l2=3), data, "rmse")[0]
+        < 0.85 * figures(fitted("biases", data), data, "rmse")[0]
+    )
 
 
 @pytest.mark.parametrize("name", [spec.name for spec in MODELS if "rating" in spec.tasks])

@@ -65,13 +65,23 @@ def test_a_model_gets_its_candidates_sorted_by_index():
 def test_splits_and_candidates_are_pinned():
     """Boards from other machines and versions merge only while these hold."""
     numbers = np.arange(2000)
-    rows = pd.DataFrame({"user": numbers % 97, "item": numbers**2 % 211, "rating": numbers % 5, "time": numbers // 300})
+    rows = pd.DataFrame(
+        {
+            "user": numbers % 97,
+            "item": numbers**2 % 211,
+            "rating": numbers % 5,
+            "time": numbers // 300,
+        }
+    )
     found = {
         split: arena(rows, split=split, candidates=["uniform100", "popular20"]).protocol.identity
         for split in ("leave_one_out", "temporal", "random", "kfold", "global_time")
     }
     found["users"] = arena(rows, task="cold_start", candidates="uniform100").protocol.identity
-    assert {split: (ids["data"][:8], ids["split"][:8], ids["candidates"][:8]) for split, ids in found.items()} == {
+    assert {
+        split: (ids["data"][:8], ids["split"][:8], ids["candidates"][:8])
+        for split, ids in found.items()
+    } == {
         "leave_one_out": ("771fa360", "b2961f2a", "7daa0ad4"),
         "temporal": ("771fa360", "ea76944d", "0562c809"),
         "random": ("771fa360", "648edd18", "631a4ae8"),
@@ -84,7 +94,9 @@ def test_splits_and_candidates_are_pinned():
 def test_fixed_negatives_lose_targets_and_seen_items_and_the_board_counts_them():
     negatives = pd.DataFrame({"user": ["ann"] * 5, "item": ["c", "a", "x", "x", "unheard"]})
     data = arena({"path": histories(ann="a b c", bob="x y"), "negatives": negatives})
-    assert data.dataset.item_ids.names[data.folds[0].testing.holdout.negatives["fixed"][0]].tolist() == ["x"]
+    assert data.dataset.item_ids.names[
+        data.folds[0].testing.holdout.negatives["fixed"][0]
+    ].tolist() == ["x"]
     assert "1 target, 1 seen item, 1 repeat and 1 row" in " ".join(data.protocol.description)
 
 

@@ -30,7 +30,9 @@ def cluster(tmp_path):
             "--dashboard-address",
             "127.0.0.1:0",
         ]
-        started.append(psutil.Popen(command, stderr=subprocess.DEVNULL, env=os.environ | environment))
+        started.append(
+            psutil.Popen(command, stderr=subprocess.DEVNULL, env=os.environ | environment)
+        )
         return started[-1]
 
     def start(*environments):
@@ -67,11 +69,18 @@ def kill(process):
 
 
 def trials(folder):
-    return [[(t.params, t.fit.status, t.fit.score) for t in entry.trials] for entry in read_results(folder).entries]
+    return [
+        [(t.params, t.fit.status, t.fit.score) for t in entry.trials]
+        for entry in read_results(folder).entries
+    ]
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_local_board(cli, cluster, tmp_path, fits):
-    stepper = {"model": "stepper", "params": {"pause": 0.15}, "search": {"x": [0.1, 0.3, 0.5, 0.7, 2, 3]}}
+    stepper = {
+        "model": "stepper",
+        "params": {"pause": 0.15},
+        "search": {"x": [0.1, 0.3, 0.5, 0.7, 2, 3]},
+    }
     models = [stepper, {"model": "faulty", "params": {"fault": "crash"}}]
     suite = write_suite(tmp_path, models=models, tuning={"sampler": "grid"}, seeds=2)
     cli("run", suite, "--out", "local")
@@ -82,7 +91,9 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_board(cli, cluster, tmp_p
         wait_until(lambda: log.exists() and len(log.read_text().splitlines()) >= 4)
         kill(workers[0])
         assert run.wait(200) == 1
-    assert_frame_equal(without_costs(board(tmp_path / "remote")), without_costs(board(tmp_path / "local")))
+    assert_frame_equal(
+        without_costs(board(tmp_path / "remote")), without_costs(board(tmp_path / "local"))
+    )
     assert trials(tmp_path / "remote") == trials(tmp_path / "local")
     assert "pruned" in str(trials(tmp_path / "remote"))
 
@@ -92,6 +103,16 @@ def test_a_worker_with_a_different_plugin_is_reported(cli, cluster, tmp_path):
     with (plugin / "arena_doubles.py").open("a") as source:
         source.write("Stepper.search = {}\n")
     address, _ = cluster({"PYTHONPATH": str(plugin)})
-    result = cli("run", write_suite(tmp_path, models=["stepper", "pop"]), "--out", "out", "--scheduler", address)
-    assert (result.status, "on the worker w0, its plugin is missing, or its code" in result.out) == (1, True)
+    result = cli(
+        "run",
+        write_suite(tmp_path, models=["stepper", "pop"]),
+        "--out",
+        "out",
+        "--scheduler",
+        address,
+    )
+    assert (
+        result.status,
+        "on the worker w0, its plugin is missing, or its code" in result.out,
+    ) == (1, True)
     assert board(tmp_path / "out").loc["pop", "status"] == "ok"

@@ -24,7 +24,9 @@ SHORT = {
     [
         s
         for s in MODELS
-        if "adapted" not in s.target or s.name in ONE_OF_EACH_KIND or os.environ.get("CHECK_ALL_MODELS")
+        if "adapted" not in s.target
+        or s.name in ONE_OF_EACH_KIND
+        or os.environ.get("CHECK_ALL_MODELS")
     ],
     ids=lambda spec: spec.name,
 )

@@ -50,7 +50,9 @@ def load(tmp_path, monkeypatch):
 
     def load(kind, md5=hashlib.md5(ARCHIVE).hexdigest(), **more):  # noqa: B008
         url, registry = f"http://127.0.0.1:{server.server_port}/{kind}/tiny.zip", Registry()
-        registry.datasets.add([DatasetSpec("tiny", "ratings.csv", url=url, url_md5=md5, **more)], "test")
+        registry.datasets.add(
+            [DatasetSpec("tiny", "ratings.csv", url=url, url_md5=md5, **more)], "test"
+        )
         return Arena.of(Suite(dataset="tiny", models=["pop"]), registry).dataset
 
     yield load
@@ -70,7 +72,9 @@ def test_a_download_is_read_in_place_and_only_once(load, tmp_path, kind):
 
 @pytest.mark.parametrize("kind", ["missing", "cut", "corrupt", "stalled"])
 def test_a_failed_download_says_what_to_do_and_leaves_nothing(load, tmp_path, kind):
-    with pytest.raises(InputError, match=r"http://127.0.0.1.*tiny.zip.*save it as .*data/tiny.zip.*ml100k_quick"):
+    with pytest.raises(
+        InputError, match=r"http://127.0.0.1.*tiny.zip.*save it as .*data/tiny.zip.*ml100k_quick"
+    ):
         load(kind)
     assert files_under(tmp_path) == []
 

@@ -34,7 +34,17 @@ class Scripted(Model):
 
 def final(data, recipe, rules=RULES, rivals=(), trial=None):
     fold = data.folds[0]
-    job = Job("key", "seed 0", recipe, 0, rules, ("tuning", "testing"), rivals, keeps_model=True, trial=trial)
+    job = Job(
+        "key",
+        "seed 0",
+        recipe,
+        0,
+        rules,
+        ("tuning", "testing"),
+        rivals,
+        keeps_model=True,
+        trial=trial,
+    )
     return run_job(job, Context(), [fold.tuning, fold.testing], lambda fit: None)
 
 
@@ -71,7 +81,10 @@ def test_refit_takes_its_epochs_from_a_whole_trial_with_the_same_seed(status, ep
     data, recipe = scripted("xvyxt")
     trial = Outcome(Fit(status=status, best_epoch=3))
     outcome = final(data, recipe, replace(RULES, refit=True), trial=trial)
-    assert (outcome.fit.status, thaw(outcome.model, data.folds[0].testing.known).epochs) == ("ok", epochs)
+    assert (outcome.fit.status, thaw(outcome.model, data.folds[0].testing.known).epochs) == (
+        "ok",
+        epochs,
+    )
 
 
 def test_the_clock_stops_during_validation(monkeypatch):
@@ -85,7 +98,12 @@ def test_the_clock_stops_during_validation(monkeypatch):
 
     train = data.folds[0].tuning.known
     settings = {"sign": 1, "patience": 9, "is_hopeless": lambda fit: False, "keep": False}
-    assert fit_with_validation(recipe.make(), train, Context(), validate=validate, **settings)[0].fit_seconds == 0
+    assert (
+        fit_with_validation(recipe.make(), train, Context(), validate=validate, **settings)[
+            0
+        ].fit_seconds
+        == 0
+    )
 
 
 @pytest.mark.parametrize("candidates", ["uniform10", "popular10", "full"])
@@ -93,12 +111,19 @@ def test_swapping_the_test_targets_changes_no_curve_and_no_weight(candidates):
     rows = random_rows(n_items=30).assign(time=lambda table: np.arange(len(table)))
     swapped = rows.copy()
     for _, own in rows.groupby("user"):
-        swapped.loc[own.index[-1], ["item", "rating"]] = min(set(rows["item"]) - set(own["item"])), 1
+        swapped.loc[own.index[-1], ["item", "rating"]] = (
+            min(set(rows["item"]) - set(own["item"])),
+            1,
+        )
     rules = replace(RULES, candidates=(candidates,), main_metric="ndcg@10")
-    recipe = Recipe("recarena_plugins.recbole.sasrec:SASRec", {"epochs": 2, "hidden_size": 8, "batch_size": 300})
+    recipe = Recipe(
+        "recarena_plugins.recbole.sasrec:SASRec", {"epochs": 2, "hidden_size": 8, "batch_size": 300}
+    )
     arenas = [arena(table, candidates=candidates) for table in (rows, swapped)]
     outcomes = [final(data, recipe, rules) for data in arenas]
-    weights = [thaw(outcome.model, arenas[0].folds[0].tuning.known).item_vectors() for outcome in outcomes]
+    weights = [
+        thaw(outcome.model, arenas[0].folds[0].tuning.known).item_vectors() for outcome in outcomes
+    ]
     assert arenas[0].stages[0][0] == arenas[1].stages[0][0]  # all that a trial is given
     assert arenas[0].stages[0][1] != arenas[1].stages[0][1]
     assert [[(e.loss, e.score) for e in outcome.fit.curve] for outcome in outcomes[1:]] == [

@@ -21,7 +21,9 @@ def by_name(data, **scores):
 
 
 def by_table(data, seed=0):
-    table = np.random.default_rng(seed).random((len(data.dataset.user_ids), len(data.dataset.item_ids)))
+    table = np.random.default_rng(seed).random(
+        (len(data.dataset.user_ids), len(data.dataset.item_ids))
+    )
     return table, Scorer(lambda queries, items: table[queries.users[:, None], items])
 
 
@@ -35,7 +37,9 @@ def test_a_target_that_ranks_third():
 @pytest.mark.parametrize("candidates", ["full", "uniform100"])
 def test_five_items_and_k_of_ten_never_hit_on_padding(candidates):
     data = arena(histories(ann="a b c", bob="d e a b c"), candidates=candidates)
-    assert figures(CONSTANT, data, "hr@10", "precision@10", "recall@10") == pytest.approx([1, 0.1, 1])
+    assert figures(CONSTANT, data, "hr@10", "precision@10", "recall@10") == pytest.approx(
+        [1, 0.1, 1]
+    )
 
 
 @pytest.mark.parametrize("split", ["leave_one_out", {"method": "temporal", "test": 0.3}, "random"])
@@ -47,19 +51,34 @@ def test_accuracy_agrees_with_ir_measures_for_each_user(split, candidates):
     truth, run = {}, {}
     for row, user in enumerate(test.revealed.users):
         unseen = set(range(table.shape[1])) - set(test.revealed.histories[row])
-        pool = unseen if candidates == "full" else {*test.negatives[candidates][row], *test.targets[row]}
+        pool = (
+            unseen
+            if candidates == "full"
+            else {*test.negatives[candidates][row], *test.targets[row]}
+        )
         truth[str(row)] = {str(item): 1 for item in test.targets[row]}
         run[str(row)] = {str(item): table[user, item] for item in pool}
-    theirs = {"hr": "Success", "ndcg": "nDCG", "mrr": "RR", "precision": "P", "recall": "R", "map": "AP"}
+    theirs = {
+        "hr": "Success",
+        "ndcg": "nDCG",
+        "mrr": "RR",
+        "precision": "P",
+        "recall": "R",
+        "map": "AP",
+    }
     for ours, name in theirs.items():
         for k in (1, 3, 10):
             measured = ir_measures.iter_calc([ir_measures.parse_measure(f"{name}@{k}")], truth, run)
             expected = [value for _, value in sorted((int(m.query_id), m.value) for m in measured)]
-            assert per_user(model, data, [f"{ours}@{k}"])[f"{ours}@{k}"].total == pytest.approx(expected)
+            assert per_user(model, data, [f"{ours}@{k}"])[f"{ours}@{k}"].total == pytest.approx(
+                expected
+            )
 
 
 def test_equal_scores_give_chance_and_all_of_10001_users_count():
-    data = arena(random_rows(n_users=10_001, n_items=150, length=3), candidates=["uniform100", "full"])
+    data = arena(
+        random_rows(n_users=10_001, n_items=150, length=3), candidates=["uniform100", "full"]
+    )
     for candidates, chance in (("uniform100", 10 / 101), ("full", 10 / 148)):
         hits = per_user(CONSTANT, data, ["hr@10"], candidates)["hr@10"].total
         assert len(hits) == 10_001
@@ -70,7 +89,10 @@ def test_equal_scores_give_chance_and_all_of_10001_users_count():
 def test_the_top_of_a_list_is_the_start_of_the_whole_list_under_ties(seed):
     rng = np.random.default_rng(seed)
     scores = rng.choice([-np.inf, 0.0, 1.0, 2.0], (30, 40), p=[0.5, 0.3, 0.15, 0.05])
-    scored, keys = Scored(np.tile(np.arange(40), (30, 1)), scores), rng.integers(2**63, size=30).astype(np.uint64)
+    scored, keys = (
+        Scored(np.tile(np.arange(40), (30, 1)), scores),
+        rng.integers(2**63, size=30).astype(np.uint64),
+    )
     whole = scored.best(40, keys)
     assert np.array_equal(whole.scores, np.sort(scores)[:, ::-1])
     for depth in (1, 7, 25):
@@ -88,8 +110,12 @@ def test_one_scorer_on_user_ids_and_on_histories_gets_identical_metrics(candidat
     data = arena(random_rows(), candidates=candidates)
     firsts = np.array([history[0] for history in data.folds[0].tuning.known.by_user.histories])
     on_ids = Scorer(lambda queries, items: (items * firsts[queries.users, None]) % 7)
-    on_histories = Scorer(lambda queries, items: (items * np.array([[h[0]] for h in queries.histories])) % 7)
-    first, second = (per_user(model, data, ["ndcg@10"])["ndcg@10"].total for model in (on_ids, on_histories))
+    on_histories = Scorer(
+        lambda queries, items: (items * np.array([[h[0]] for h in queries.histories])) % 7
+    )
+    first, second = (
+        per_user(model, data, ["ndcg@10"])["ndcg@10"].total for model in (on_ids, on_histories)
+    )
     assert np.array_equal(first, second)
 
 
@@ -135,13 +161,19 @@ def test_coverage_gini_novelty_and_diversity_against_their_definitions():
         (exposure > 0).mean(),
         np.abs(exposure[:, None] - exposure).mean() / (2 * exposure.mean()),
         -np.log2((train.item_counts[lists] + 1) / (train.n_users + 1)).mean(),
-        np.mean([cosine(genres[a], genres[b]) for items in lists for a, b in combinations(items, 2)]),
+        np.mean(
+            [cosine(genres[a], genres[b]) for items in lists for a, b in combinations(items, 2)]
+        ),
     ]
-    assert figures(model, data, "coverage@3", "gini@3", "novelty@3", "diversity@3") == pytest.approx(expected)
+    assert figures(
+        model, data, "coverage@3", "gini@3", "novelty@3", "diversity@3"
+    ) == pytest.approx(expected)
 
 
 def test_rating_metrics_agree_with_scikit_learn_on_half_stars_after_clipping():
-    rows = random_rows().assign(rating=lambda table: np.random.default_rng(1).integers(1, 11, len(table)) / 2)
+    rows = random_rows().assign(
+        rating=lambda table: np.random.default_rng(1).integers(1, 11, len(table)) / 2
+    )
     data = arena(rows, task="rating")
     table, _ = by_table(data)
     model = Scorer(lambda queries, items: 7 * table[queries.users[:, None], items] - 1)
@@ -161,9 +193,20 @@ def test_rating_metrics_agree_with_scikit_learn_on_half_stars_after_clipping():
 
 
 def test_mape_of_a_list_covers_the_listed_items_that_the_user_rated():
-    rows = [("1", "a", 5), ("1", "b", 4), ("2", "a", 3), ("2", "b", 2), ("2", "c", 1), ("3", "c", 3)]
+    rows = [
+        ("1", "a", 5),
+        ("1", "b", 4),
+        ("2", "a", 3),
+        ("2", "b", 2),
+        ("2", "c", 1),
+        ("3", "c", 3),
+    ]
     rows += [("4", "a", 5), ("4", "c", 2)]
     split = {"method": "users", "test": 1, "valid": 1, "pick": "last"}
-    data = arena(pd.DataFrame(rows, columns=["user", "item", "rating"]), task="cold_start", split=split)
+    data = arena(
+        pd.DataFrame(rows, columns=["user", "item", "rating"]), task="cold_start", split=split
+    )
     # User 4 is shown a and b, and rated a 5 where its mean is 4.
-    assert figures(fitted("pop", data), data, "mape@2", "pairs@2", "precision@2") == pytest.approx([20, 1, 0.5])
+    assert figures(fitted("pop", data), data, "mape@2", "pairs@2", "precision@2") == pytest.approx(
+        [20, 1, 0.5]
+    )

@@ -15,7 +15,16 @@ from recarena.testing import check_model, planted, run_checks
 def install(package, monkeypatch):
     """With pip, into a folder that only this test's processes see."""
     target = Path("site").resolve()
-    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-index", "--no-build-isolation"]
+    pip = [
+        sys.executable,
+        "-m",
+        "pip",
+        "install",
+        "--quiet",
+        "--no-deps",
+        "--no-index",
+        "--no-build-isolation",
+    ]
     subprocess.run([*pip, "--target", target, package], check=True)
     monkeypatch.setenv("PYTHONPATH", str(target))
 
@@ -51,7 +60,9 @@ def test_the_example_package_installs_and_passes_the_checks(monkeypatch):
 
 
 def test_the_tutorials_code_runs_as_a_notebook_would():
-    code = "\n".join(re.findall(r"```python\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.S))
+    code = "\n".join(
+        re.findall(r"```python\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.S)
+    )
     code += "\nscores = board.set_index('model')['ndcg@10']"
     code += "\nassert (scores.drop('pop') > scores['pop']).all() and len(scores) == 4"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
@@ -82,7 +93,10 @@ def test_broken_and_clashing_plugins_are_named_and_the_others_work(tmp_path, mon
 def test_listing_models_imports_nothing_heavy():
     code = "import sys; from recarena.cli import app; app(['models'], standalone_mode=False); print(*sys.modules)"
     done = subprocess.run(
-        [sys.executable, "-c", code], capture_output=True, text=True, env=os.environ | {"PYTHONPATH": ""}
+        [sys.executable, "-c", code],
+        capture_output=True,
+        text=True,
+        env=os.environ | {"PYTHONPATH": ""},
     )
     assert not {"torch", "pandas", "numpy"} & set(done.stdout.splitlines()[-1].split())
 

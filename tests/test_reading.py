@@ -45,14 +45,16 @@ FORMS = {
     "Windows-1252": CLEAN.encode("cp1252"),
     "UTF-16": CLEAN.replace(",", "\t").encode("utf-16"),
     "other names": "UserId,Movie ID,Rating,TIMESTAMP\n" + BODY,
-    "RecBole's header": ("user_id:token,item_id:token,rating:float,timestamp:float\n" + BODY).replace(",", "\t"),
+    "RecBole's header": (
+        "user_id:token,item_id:token,rating:float,timestamp:float\n" + BODY
+    ).replace(",", "\t"),
     "a title": "Ratings by user and item, 2020\n\n" + CLEAN,
     "a padded title": "My ratings,,,\n,,,\n" + CLEAN,
     "Excel's separator line": "sep=;\n" + CLEAN.replace(",", ";"),
     "empty rows": CLEAN.replace("\n", "\n\n,,,\n  \n"),
-    "extra columns": "".join(f'{n},{line},"a,\nb"\n' for n, line in enumerate(CLEAN.splitlines())).replace(
-        "a,\nb", "c", 1
-    ),
+    "extra columns": "".join(
+        f'{n},{line},"a,\nb"\n' for n, line in enumerate(CLEAN.splitlines())
+    ).replace("a,\nb", "c", 1),
     "trailing separators": HEADER + "\n" + BODY.replace("\n", ",\n"),
     "quotes": "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.splitlines()),
     "no final line break": CLEAN.strip(),
@@ -66,7 +68,8 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(form):
 
 
 @pytest.mark.parametrize(
-    ("suffix", "pack"), [("gz", gzip.compress), ("bz2", bz2.compress), ("xz", lzma.compress), ("zip", zipped)]
+    ("suffix", "pack"),
+    [("gz", gzip.compress), ("bz2", bz2.compress), ("xz", lzma.compress), ("zip", zipped)],
 )
 def test_compressed_files(suffix, pack):
     assert listed(read(pack(CLEAN.encode()), f"ratings.csv.{suffix}")) == ROWS
@@ -76,7 +79,9 @@ def test_compressed_files(suffix, pack):
 
 def test_parquet_and_dataframes_with_their_own_types():
     frame = pd.DataFrame(ROWS, columns=["user", "item", "rating", "time"])
-    frame = frame.assign(time=pd.to_datetime(frame["time"], unit="s"), user=frame["user"].astype("category"))
+    frame = frame.assign(
+        time=pd.to_datetime(frame["time"], unit="s"), user=frame["user"].astype("category")
+    )
     assert listed(read(frame.to_parquet(), "ratings.parquet")) == ROWS
     assert listed(arena(frame.set_index(["user", "item"])).dataset) == ROWS
 
@@ -121,7 +126,8 @@ def test_the_sequences_layout():
 )
 def test_spellings_of_time_give_the_same_order(times):
     dataset = read(
-        "user,item,time\n" + "".join(f"u,{item},{times[n]}\n" for item, n in zip("cab", (2, 0, 1), strict=True))
+        "user,item,time\n"
+        + "".join(f"u,{item},{times[n]}\n" for item, n in zip("cab", (2, 0, 1), strict=True))
     )
     assert [row[1] for row in listed(dataset)] == ["a", "b", "c"]
 
@@ -136,8 +142,14 @@ def test_dates_that_read_both_ways_need_the_setting():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (CLEAN.replace(",3,", ",five,"), r"ratings.csv, line 3: 'five' in column 'rating' is not a number"),
-        ("Title\n\n" + CLEAN.replace("\nbob", "\n\n"), r"line 8: '' in column 'user' is an empty id"),
+        (
+            CLEAN.replace(",3,", ",five,"),
+            r"ratings.csv, line 3: 'five' in column 'rating' is not a number",
+        ),
+        (
+            "Title\n\n" + CLEAN.replace("\nbob", "\n\n"),
+            r"line 8: '' in column 'user' is an empty id",
+        ),
         (CLEAN.replace(",1,", ",,"), r"line 4: '' in column 'rating'"),
         (CLEAN.replace("1600086400", "soon"), r"line 3: 'soon' in column 'time' is not a time"),
         (CLEAN.replace("1600086400", ""), r"line 3: '' in column 'time' is not a time"),
@@ -159,7 +171,11 @@ def test_a_bad_file_is_refused_with_the_place_and_the_cause(text, message):
 def of_id(dataset, role, name, feature):
     column = getattr(dataset, f"{role}_features")[feature]
     value = column.values[getattr(dataset, f"{role}_ids").find([name])[0]]
-    return [column.labels[code] for code in np.atleast_1d(value) if code >= 0] if column.labels else value
+    return (
+        [column.labels[code] for code in np.atleast_1d(value) if code >= 0]
+        if column.labels
+        else value
+    )
 
 
 def test_feature_files_with_every_kind_of_column(tmp_path):
@@ -169,8 +185,20 @@ def test_feature_files_with_every_kind_of_column(tmp_path):
     )
     dataset = read(CLEAN, items="items.csv", types={"Studio": "categorical"})
     kinds = {name: column.kind for name, column in dataset.item_features.columns.items()}
-    assert kinds == {"genres": "multi", "price": "numeric", "studio": "categorical", "title": "text", "year": "numeric"}
-    assert [of_id(dataset, "item", "a", name) for name in kinds] == [["Comedy", "Drama"], 9.5, ["7"], "Up (2009)", 2009]
+    assert kinds == {
+        "genres": "multi",
+        "price": "numeric",
+        "studio": "categorical",
+        "title": "text",
+        "year": "numeric",
+    }
+    assert [of_id(dataset, "item", "a", name) for name in kinds] == [
+        ["Comedy", "Drama"],
+        9.5,
+        ["7"],
+        "Up (2009)",
+        2009,
+    ]
     assert of_id(dataset, "item", "c", "genres") == []
     assert np.isnan(of_id(dataset, "item", "é", "price"))
 
@@ -180,7 +208,10 @@ def test_feature_files_with_every_kind_of_column(tmp_path):
     [
         ("user,age\nann,3\nann,4\n", "line 3: 'ann' .* earlier line"),
         ("user;pay\nann;1,200\nbob;900\n", "'1,200' in column 'pay' could have a decimal comma"),
-        ("user,pay\nann,1\nbob,2\neve,3\njoe,about 4\n", "line 5: 'about 4' .* `types: {pay: categorical}`"),
+        (
+            "user,pay\nann,1\nbob,2\neve,3\njoe,about 4\n",
+            "line 5: 'about 4' .* `types: {pay: categorical}`",
+        ),
         ("user,age\n1,3\n", "shares no id"),
         ("name,age\nann,3\n", "column of user ids"),
     ],
@@ -192,10 +223,18 @@ def test_a_bad_feature_file_is_refused(tmp_path, text, message):
 
 
 @pytest.mark.parametrize(
-    "prices", [("1,200.25", "15,000"), ("1.200,25", "15.000"), ("1\u00a0200,25", "15 000"), ("$1200.25", "$15000")]
+    "prices",
+    [
+        ("1,200.25", "15,000"),
+        ("1.200,25", "15.000"),
+        ("1\u00a0200,25", "15 000"),
+        ("$1200.25", "$15000"),
+    ],
 )
 def test_numbers_as_spreadsheets_show_them(tmp_path, prices):
-    (tmp_path / "items.csv").write_text("item;price;kind\na;{};New\né;{};new\nc;#DIV/0!;Old\n".format(*prices))
+    (tmp_path / "items.csv").write_text(
+        "item;price;kind\na;{};New\né;{};new\nc;#DIV/0!;Old\n".format(*prices)
+    )
     dataset = read(CLEAN, items="items.csv")
     assert [of_id(dataset, "item", name, "price") for name in "aéc"] == pytest.approx(
         [1200.25, 15000, np.nan], nan_ok=True
@@ -207,11 +246,17 @@ def test_a_movielens_folder_with_latin_1_titles(tmp_path):
     (tmp_path / "ratings.dat").write_text("1::1::5::1\n1::2::4::2\n1::3::3::3\n")
     (tmp_path / "users.dat").write_text("1::F::25::10::01234\n")
     (tmp_path / "movies.dat").write_bytes(
-        '1::Misérables, Les (1995)::Drama|Musical\n2::"Quoted": A Tale (2000)::War\n'.encode("latin-1")
+        '1::Misérables, Les (1995)::Drama|Musical\n2::"Quoted": A Tale (2000)::War\n'.encode(
+            "latin-1"
+        )
     )
     dataset = arena({"path": tmp_path}).dataset
     assert [of_id(dataset, "item", name, "title") for name in "12"] == [
         "Misérables, Les (1995)",
         '"Quoted": A Tale (2000)',
     ]
-    assert [of_id(dataset, "user", "1", name) for name in ("age", "occupation", "zip")] == [25, ["10"], ["01234"]]
+    assert [of_id(dataset, "user", "1", name) for name in ("age", "occupation", "zip")] == [
+        25,
+        ["10"],
+        ["01234"],
+    ]

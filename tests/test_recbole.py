@@ -10,7 +10,11 @@ from recarena import Context
 from recarena_plugins.recbole.bridge import HISTORY, ITEM, LABEL, LENGTH, NEGATIVE, USER
 
 TRAIN = arena(random_rows(n_users=20, n_items=40, length=9)).folds[0].tuning.known
-SEQUENTIAL = [("sasrec", {"max_length": 8}), ("gru4rec", {"max_length": 8, "n_layers": 2}), ("caser", {})]
+SEQUENTIAL = [
+    ("sasrec", {"max_length": 8}),
+    ("gru4rec", {"max_length": 8, "n_layers": 2}),
+    ("caser", {}),
+]
 
 
 def prepared(name, **params):
@@ -38,7 +42,12 @@ def prefixes(model, rows):
 def assert_same_loss(model, ours, theirs):
     weights = list(model.network.parameters())
     assert_close(ours, theirs, atol=1e-5, rtol=1e-4)
-    assert_close(torch.autograd.grad(ours, weights), torch.autograd.grad(theirs, weights), atol=1e-5, rtol=1e-3)
+    assert_close(
+        torch.autograd.grad(ours, weights),
+        torch.autograd.grad(theirs, weights),
+        atol=1e-5,
+        rtol=1e-3,
+    )
 
 
 @pytest.mark.parametrize(("name", "params"), SEQUENTIAL)
@@ -54,8 +63,12 @@ def test_the_loss_at_every_position_has_recboles_value_and_gradients(name, param
     model = prepared(name, softmax_size="all", skip_seen=False, **params)
     batch = np.flatnonzero(TRAIN.positions > 0).reshape(TRAIN.n_users, -1)
     # RecBole's softmax also counts its padding id, which is no item; leave that one logit out.
-    model.network.loss_fct.register_forward_pre_hook(lambda _, given: (given[0][:, 1:], given[1] - 1))
-    assert_same_loss(model, model.loss(batch), model.network.calculate_loss(prefixes(model, batch.ravel())))
+    model.network.loss_fct.register_forward_pre_hook(
+        lambda _, given: (given[0][:, 1:], given[1] - 1)
+    )
+    assert_same_loss(
+        model, model.loss(batch), model.network.calculate_loss(prefixes(model, batch.ravel()))
+    )
 
 
 def replayed_negatives(model, rows, count):
@@ -69,7 +82,8 @@ def test_bpr_has_recboles_scores_loss_and_gradients():
     batch[NEGATIVE] = replayed_negatives(model, rows, 1)[:, 0]
     assert_same_loss(model, model.loss(rows), model.network.calculate_loss(batch))
     assert_close(
-        torch.tensor(model.score(TRAIN.before(rows), TRAIN.items[:, None]))[:, 0], model.network.predict(batch)
+        torch.tensor(model.score(TRAIN.before(rows), TRAIN.items[:, None]))[:, 0],
+        model.network.predict(batch),
     )
 
 
@@ -93,7 +107,9 @@ def test_our_graph_gives_lightgcn_its_own_loss_and_gradients(monkeypatch):
     batch = model.examples(np.arange(len(TRAIN)))
     ours = model.network.calculate_loss(batch).sum()
     # RecBole builds its graph through this method, which SciPy has removed.
-    monkeypatch.setattr("scipy.sparse.dok_matrix._update", lambda self, data: self._dict.update(data), raising=False)
+    monkeypatch.setattr(
+        "scipy.sparse.dok_matrix._update", lambda self, data: self._dict.update(data), raising=False
+    )
     model.network.norm_adj_matrix = model.recbole.get_norm_adj_mat(model.network)
     assert_same_loss(model, ours, model.network.calculate_loss(batch).sum())
 
@@ -104,7 +120,10 @@ def test_simplex_reads_no_more_of_a_history_than_its_history_len():
     kept = model.network.history_item_id[1:] - 1
     assert kept.shape == (20, 3)
     assert model.network.history_item_len.tolist() == [0] + [3] * 20
-    assert all(len(set(row.tolist()) & set(TRAIN.by_user.histories[user])) == 3 for user, row in enumerate(kept))
+    assert all(
+        len(set(row.tolist()) & set(TRAIN.by_user.histories[user])) == 3
+        for user, row in enumerate(kept)
+    )
 
 
 def test_importing_sequential_models_leaves_anomaly_detection_off():

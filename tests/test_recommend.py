@@ -12,7 +12,12 @@ TABLES.items.loc[0, "title"] = "=Film, The (1980)"
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     out = tmp_path_factory.mktemp("run")
-    recarena.run(dataset=with_features(TABLES), models=["pop", "ease", "kclique", "stepper"], out=out, quiet=True)
+    recarena.run(
+        dataset=with_features(TABLES),
+        models=["pop", "ease", "kclique", "stepper"],
+        out=out,
+        quiet=True,
+    )
     return out
 
 
@@ -33,11 +38,17 @@ def tastes(table):
 def test_one_users_list_is_the_most_popular_items_that_they_lack(lists):
     rows = TABLES.ratings
     counts = (
-        rows.groupby("user").head(14)["item"].value_counts().drop(rows.query("user == 'u7'")["item"], errors="ignore")
+        rows.groupby("user")
+        .head(14)["item"]
+        .value_counts()
+        .drop(rows.query("user == 'u7'")["item"], errors="ignore")
     )
     table = lists("--model", "pop", "--user", "u7", "-k", 5)
     assert table["score"].tolist() == counts.head(5).tolist() == counts[table["item"]].tolist()
-    assert table["title"].tolist() == TABLES.items.set_index("item").loc[table["item"], "title"].tolist()
+    assert (
+        table["title"].tolist()
+        == TABLES.items.set_index("item").loc[table["item"], "title"].tolist()
+    )
 
 
 def test_lists_for_every_user_as_csv_without_fitting_again(cli, folder, fits):
@@ -57,13 +68,16 @@ def test_a_typed_history_of_ids_or_titles(lists):
 
 
 def test_a_new_users_attributes(lists):
-    attributes = [word for pair in ("occupation=job2", "gender=f", "Age=20") for word in ("--attribute", pair)]
+    attributes = [
+        word for pair in ("occupation=job2", "gender=f", "Age=20") for word in ("--attribute", pair)
+    ]
     assert tastes(lists("--model", "kclique", *attributes, "-k", 3)) == [2, 2, 2]
 
 
 def test_a_reranker_spreads_the_list(lists):
     plain, spread = (
-        lists("--model", "ease", "--history", "i4,i8", "-k", 4, *more) for more in ([], ["--rerank", "kmeans"])
+        lists("--model", "ease", "--history", "i4,i8", "-k", 4, *more)
+        for more in ([], ["--rerank", "kmeans"])
     )
     assert len(set(tastes(spread))) > len(set(tastes(plain)))
 

@@ -28,7 +28,9 @@ SETTINGS = {
     "tuning": 2,
     "quiet": True,
 }
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+CHROMIUM = (
+    shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+)
 
 
 def run(out, models, **changes):
@@ -65,7 +67,10 @@ def test_the_csv_has_the_fixed_columns_and_a_row_for_each_model_and_candidate_se
     assert [row["status"] for row in rows[:6]] == ["ok"] * 5 + ["failed"]
     scores = [float(row["ndcg@10"]) for row in rows[:5]]
     assert scores == sorted(scores, reverse=True)
-    assert all(float(row["ndcg@10_low"]) < float(row["ndcg@10"]) < float(row["ndcg@10_high"]) for row in rows[:5])
+    assert all(
+        float(row["ndcg@10_low"]) < float(row["ndcg@10"]) < float(row["ndcg@10_high"])
+        for row in rows[:5]
+    )
     assert {row["model"] for row in rows if row["ties_best"] == "True"} <= {"ease", "ease + kmeans"}
 
 
@@ -78,22 +83,29 @@ def test_a_reranker_raises_diversity_from_the_same_fit(main):
 def test_reported_figures_stand_beside_measured_ones_and_are_not_ranked(main):
     content = json.loads((main / "leaderboard.json").read_text())
     measured = next(row["hr@5"] for row in content["rows"] if row["model"] == "ease")
-    assert [(claim["value"], claim["difference"]) for claim in content["reported"]] == [(0.999, measured - 0.999)]
-    assert f"{measured - 0.999:+.4f}" in (main / "leaderboard.md").read_text().split("## Reported")[1]
+    assert [(claim["value"], claim["difference"]) for claim in content["reported"]] == [
+        (0.999, measured - 0.999)
+    ]
+    assert (
+        f"{measured - 0.999:+.4f}" in (main / "leaderboard.md").read_text().split("## Reported")[1]
+    )
     assert "0.999" not in (main / "leaderboard.md").read_text().split("## Reported")[0]
 
 
 def test_names_stay_text_in_every_format(main):
     page = BeautifulSoup((main / "leaderboard.html").read_text(), "html.parser")
     rendered = BeautifulSoup(
-        MarkdownIt("commonmark").enable("table").render((main / "leaderboard.md").read_text()), "html.parser"
+        MarkdownIt("commonmark").enable("table").render((main / "leaderboard.md").read_text()),
+        "html.parser",
     )
     for document, n_scripts in ((page, 1), (rendered, 0)):
         assert ODD in [cell.text for cell in document.table.find_all("td")]
         assert len(document.find_all("script")) == n_scripts
     assert page.find("code").text == rendered.find("code").text == "ties: hash"
     assert "'" + ODD in board(main).index
-    assert any(ODD[:15] in text for text in ElementTree.parse(main / "scores.svg").getroot().itertext())
+    assert any(
+        ODD[:15] in text for text in ElementTree.parse(main / "scores.svg").getroot().itertext()
+    )
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
@@ -103,7 +115,10 @@ def test_the_latex_table_compiles(main):
         r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}\input{table}\end{document}"
     )
     done = subprocess.run(
-        ["pdflatex", "-halt-on-error", "paper.tex"], capture_output=True, text=True, stdin=subprocess.DEVNULL
+        ["pdflatex", "-halt-on-error", "paper.tex"],
+        capture_output=True,
+        text=True,
+        stdin=subprocess.DEVNULL,
     )
     assert done.returncode == 0, done.stdout
 
@@ -127,10 +142,22 @@ PROBE = """<script>addEventListener("load", () => {
 def test_the_page_sorts_and_switches_in_a_real_browser(main, tmp_path):
     text = (main / "leaderboard.html").read_text()
     assert not re.search(r'(src|href)="(?!data:)', text)
-    for words in ("by epoch", "against epochs", "trials against l2", "user&#39;s history", "target item"):
+    for words in (
+        "by epoch",
+        "against epochs",
+        "trials against l2",
+        "user&#39;s history",
+        "target item",
+    ):
         assert words in text
     (tmp_path / "page.html").write_text(text + PROBE)
-    flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
+    flags = [
+        "--headless",
+        "--disable-gpu",
+        "--disable-quic",
+        "--no-first-run",
+        "--disable-background-networking",
+    ]
     flags += [
         "--disable-component-update",
         "--disable-sync",
@@ -141,7 +168,10 @@ def test_the_page_sorts_and_switches_in_a_real_browser(main, tmp_path):
         hasattr(os, "geteuid") and os.geteuid() == 0
     )
     dom = subprocess.run(
-        [CHROMIUM, *flags, "--dump-dom", (tmp_path / "page.html").as_uri()], capture_output=True, text=True, timeout=120
+        [CHROMIUM, *flags, "--dump-dom", (tmp_path / "page.html").as_uri()],
+        capture_output=True,
+        text=True,
+        timeout=120,
     )
     seen = json.loads(BeautifulSoup(dom.stdout, "html.parser").title.text)
     assert (seen["before"], seen["after"], seen["broken"]) == (["uniform20"], ["full"], 0)
@@ -149,7 +179,9 @@ def test_the_page_sorts_and_switches_in_a_real_browser(main, tmp_path):
     assert seen["overflow"] <= 0
 
 
-def test_publishing_rebuilds_the_board_without_data_or_pickles_and_writes_the_index(cli, main, tmp_path):
+def test_publishing_rebuilds_the_board_without_data_or_pickles_and_writes_the_index(
+    cli, main, tmp_path
+):
     out = tmp_path / "results/published/mine"
     assert cli("report", main, "--out", out).status == 0
     assert {path.suffix for path in out.rglob("[!.]*.*")} == {
@@ -163,7 +195,11 @@ def test_publishing_rebuilds_the_board_without_data_or_pickles_and_writes_the_in
     }
     assert_frame_equal(board(out), board(main))
     assert "[mine](published/mine/leaderboard.md)" in (tmp_path / "results/README.md").read_text()
-    assert set(pd.read_parquet(next(out.glob("records/*.parquet"))).columns[:3]) == {"user", "history", "popularity"}
+    assert set(pd.read_parquet(next(out.glob("records/*.parquet"))).columns[:3]) == {
+        "user",
+        "history",
+        "popularity",
+    }
 
 
 def test_a_merged_board_equals_one_from_a_single_run(cli, tmp_path):
@@ -171,11 +207,15 @@ def test_a_merged_board_equals_one_from_a_single_run(cli, tmp_path):
     run(tmp_path / "b", ["stepper", "random"])
     run(tmp_path / "both", ["pop", "stepper", "random"])
     result = cli("report", "a", "b", "--out", "merged")
-    assert_frame_equal(without_costs(board(tmp_path / "merged")), without_costs(board(tmp_path / "both")))
+    assert_frame_equal(
+        without_costs(board(tmp_path / "merged")), without_costs(board(tmp_path / "both"))
+    )
     assert "mixes" not in result.out
 
 
-def test_a_merge_says_when_budgets_or_hardware_differ_and_keeps_both_of_one_name(cli, main, tmp_path):
+def test_a_merge_says_when_budgets_or_hardware_differ_and_keeps_both_of_one_name(
+    cli, main, tmp_path
+):
     results = read_results(run(tmp_path / "mine", ["ease"], tuning=0, seeds=1))
     results.entries[0].runs[0].fit.hardware = "An abacus"
     write_results(tmp_path / "mine", results)
@@ -190,13 +230,18 @@ def test_a_merge_says_when_budgets_or_hardware_differ_and_keeps_both_of_one_name
     [
         ({"dataset": random_rows(), "metrics": "ndcg@10"}, "their data"),
         ({"split": "temporal"}, "their split"),
-        ({"candidates": ["uniform21", "full"]}, "their candidate sets: uniform20, full against uniform21, full"),
+        (
+            {"candidates": ["uniform21", "full"]},
+            "their candidate sets: uniform20, full against uniform21, full",
+        ),
     ],
     ids=["data", "split", "candidates"],
 )
 def test_a_merge_is_refused_naming_the_difference(cli, main, changes, difference):
     recarena.run(
-        models=["pop"], out="mine", **{"dataset": with_features(planted())} | SETTINGS | {"seeds": 1} | changes
+        models=["pop"],
+        out="mine",
+        **{"dataset": with_features(planted())} | SETTINGS | {"seeds": 1} | changes,
     )
     result = cli("report", main, "mine", "--out", "merged")
     assert (result.status, difference in result.err) == (2, True)
@@ -221,10 +266,15 @@ def test_the_committed_sample_of_format_1_opens_whole(cli, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "message"), [('"format":1', '"format":99', "upgrade"), ('"key":"', '"key":"../', "damaged")]
+    ("old", "new", "message"),
+    [('"format":1', '"format":99', "upgrade"), ('"key":"', '"key":"../', "damaged")],
 )
-def test_records_from_the_future_or_with_a_path_for_a_key_are_refused(cli, tmp_path, old, new, message):
-    manifest = shutil.copytree(ROOT / "tests/samples/format-1", tmp_path / "sample") / "records/run.json"
+def test_records_from_the_future_or_with_a_path_for_a_key_are_refused(
+    cli, tmp_path, old, new, message
+):
+    manifest = (
+        shutil.copytree(ROOT / "tests/samples/format-1", tmp_path / "sample") / "records/run.json"
+    )
     manifest.write_text(manifest.read_text().replace(old, new))
     result = cli("report", "sample", "--out", "out")
     assert (result.status, message in result.err) == (2, True)
@@ -233,14 +283,25 @@ def test_records_from_the_future_or_with_a_path_for_a_key_are_refused(cli, tmp_p
 def test_bench_datasets_describes_a_dataset_and_draws_it(cli, tmp_path, monkeypatch):
     monkeypatch.setenv("BENCH_DATA", str(tmp_path))
     text = " ".join(cli("datasets", "ml-100k", "--plots", "plots").out.split())
-    for fact in ("users 943", "sparsity 93.70%", "ties in time", "4 34,174 34.2%", "Drama 725", "rows of a user 20"):
+    for fact in (
+        "users 943",
+        "sparsity 93.70%",
+        "ties in time",
+        "4 34,174 34.2%",
+        "Drama 725",
+        "rows of a user 20",
+    ):
         assert fact in text
     assert len(list((tmp_path / "plots").glob("*.svg"))) == 4
 
 
-@pytest.mark.parametrize("folder", sorted((ROOT / "results/published").iterdir()), ids=lambda folder: folder.name)
+@pytest.mark.parametrize(
+    "folder", sorted((ROOT / "results/published").iterdir()), ids=lambda folder: folder.name
+)
 def test_a_published_boards_records_give_its_figures(folder):
     results = read_results(folder)
     metric, rebuilt = results.protocol.main_metric, as_frame(Board.of(results, folder))
-    assert list(rebuilt[metric]) == pytest.approx(list(pd.read_csv(folder / "leaderboard.csv")[metric]))
+    assert list(rebuilt[metric]) == pytest.approx(
+        list(pd.read_csv(folder / "leaderboard.csv")[metric])
+    )
     assert {path.suffix for path in (folder / "records").iterdir()} == {".json", ".parquet"}

@@ -38,10 +38,17 @@ FAULTS = {
 
 def test_each_faulty_model_fails_alone_with_its_cause(tmp_path):
     faulty = [{"model": "faulty", "name": fault, "params": {"fault": fault}} for fault in FAULTS]
-    result = bench("run", write_suite(tmp_path, models=[*faulty, "unimportable", "pop"], time_limit=4), "--out", "out")
+    result = bench(
+        "run",
+        write_suite(tmp_path, models=[*faulty, "unimportable", "pop"], time_limit=4),
+        "--out",
+        "out",
+    )
     rows = board(tmp_path / "out")
     assert result.status == 1
-    assert rows["status"].to_dict() == dict.fromkeys([*FAULTS, "unimportable"], "failed") | {"pop": "ok"}
+    assert rows["status"].to_dict() == dict.fromkeys([*FAULTS, "unimportable"], "failed") | {
+        "pop": "ok"
+    }
     for name, cause in (FAULTS | {"unimportable": "no_such_module"}).items():
         assert cause in rows.loc[name, "reason"]
     assert "the gears slipped" in (tmp_path / "out/leaderboard.md").read_text()
@@ -50,7 +57,9 @@ def test_each_faulty_model_fails_alone_with_its_cause(tmp_path):
 
 def test_a_model_that_would_not_fit_in_memory_is_skipped_and_the_rest_run():
     rows = pd.DataFrame({"user": np.arange(300_000) // 10, "item": np.arange(300_000)})
-    result = recarena.run(rows, models=["ease", "itemknn", "pop"], candidates="uniform10", out="out").set_index("model")
+    result = recarena.run(
+        rows, models=["ease", "itemknn", "pop"], candidates="uniform10", out="out"
+    ).set_index("model")
     assert result["status"].to_dict() == {"ease": "skipped", "itemknn": "ok", "pop": "ok"}
     assert "will not fit in memory" in result.loc["ease", "reason"]
 
@@ -63,7 +72,12 @@ def test_a_change_reruns_only_what_depends_on_it(cli, tmp_path, fits):
             {"model": "stepper", "name": "fixed", "params": {"x": x}},
             {"model": "stepper", "name": "tuned", "search": {"x": list(space)}},
         ]
-        suite = write_suite(tmp_path, rows, models=models, **{"tuning": {"sampler": "grid"}, "seeds": [7]} | settings)
+        suite = write_suite(
+            tmp_path,
+            rows,
+            models=models,
+            **{"tuning": {"sampler": "grid"}, "seeds": [7]} | settings,
+        )
         assert cli("run", suite, "--out", "out", *flags).status == 0
         return fits()
 
@@ -122,7 +136,10 @@ def is_gone(process):
 
 def test_kills_at_random_moments_lose_no_finished_job_and_leave_no_worker(tmp_path, fits):
     models = [{"model": "stepper", "params": {"pause": 0.1}}, "pop"]
-    suite, rng = write_suite(tmp_path, models=models, tuning={"trials": 14}, seeds=3), random.Random(0)
+    suite, rng = (
+        write_suite(tmp_path, models=models, tuning={"trials": 14}, seeds=3),
+        random.Random(0),
+    )
     bench("run", suite, "--out", "unbroken")
     n_jobs, stored = len(fits()), {}
     for stop in (signal.SIGKILL, signal.SIGINT, signal.SIGTERM, signal.SIGKILL):
@@ -139,16 +156,28 @@ def test_kills_at_random_moments_lose_no_finished_job_and_leave_no_worker(tmp_pa
         errors = process.communicate(timeout=60)[1].decode()
         wait_until(lambda workers=workers: all(map(is_gone, workers)), 20)
         if stop == signal.SIGINT:
-            assert (process.returncode, "Traceback" in errors, "resumes" in errors) == (130, False, True)
+            assert (process.returncode, "Traceback" in errors, "resumes" in errors) == (
+                130,
+                False,
+                True,
+            )
         stored |= {
-            path: path.stat().st_mtime_ns for path in (tmp_path / "out/store").glob("*.json") if path not in stored
+            path: path.stat().st_mtime_ns
+            for path in (tmp_path / "out/store").glob("*.json")
+            if path not in stored
         }
         n_jobs -= len(fits()) - 2  # each kill may waste the two fits that were running
     (tmp_path / "out/store/0123.json.partial").write_text('{"fit": {"sta')
     assert bench("run", suite, "--out", "out").status == 0
     assert len(fits()) <= n_jobs
-    assert all(path.stat().st_mtime_ns == moment for path, moment in stored.items() if path.stem != "serving")
-    assert_frame_equal(without_costs(board(tmp_path / "out")), without_costs(board(tmp_path / "unbroken")))
+    assert all(
+        path.stat().st_mtime_ns == moment
+        for path, moment in stored.items()
+        if path.stem != "serving"
+    )
+    assert_frame_equal(
+        without_costs(board(tmp_path / "out")), without_costs(board(tmp_path / "unbroken"))
+    )
     assert not list((tmp_path / "out").rglob("*.partial"))
 
 
@@ -173,7 +202,11 @@ def test_a_full_disk_gets_a_clear_message_and_earlier_results_stay_whole(tmp_pat
     before = board(tmp_path / "out")
     write_suite(tmp_path, random_rows(n_users=500), models=["stepper"])
     result = bench(
-        "run", suite, "--out", "out", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (50_000,) * 2)
+        "run",
+        suite,
+        "--out",
+        "out",
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (50_000,) * 2),
     )
     assert (result.status, "the disk is full" in result.err) == (2, True)
     assert_frame_equal(board(tmp_path / "out"), before)
@@ -191,9 +224,13 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
 
 def test_the_board_is_rewritten_as_each_model_finishes(tmp_path):
     suite = write_suite(tmp_path, models=["pop", {"model": "faulty", "params": {"fault": "hang"}}])
-    with subprocess.Popen([BENCH, "run", suite, "--out", "out"], stderr=subprocess.DEVNULL) as process:
+    with subprocess.Popen(
+        [BENCH, "run", suite, "--out", "out"], stderr=subprocess.DEVNULL
+    ) as process:
         try:
-            wait_until(lambda: (tmp_path / "out/leaderboard.csv").exists() and len(board(tmp_path / "out")))
+            wait_until(
+                lambda: (tmp_path / "out/leaderboard.csv").exists() and len(board(tmp_path / "out"))
+            )
             assert process.poll() is None
         finally:
             process.kill()
@@ -201,16 +238,27 @@ def test_the_board_is_rewritten_as_each_model_finishes(tmp_path):
 
 
 def test_folds_are_tuned_apart_and_pooled():
-    settings = {"task": "rating", "split": {"method": "kfold", "folds": 3}, "tuning": 2, "refit": True}
+    settings = {
+        "task": "rating",
+        "split": {"method": "kfold", "folds": 3},
+        "tuning": 2,
+        "refit": True,
+    }
     rows = random_rows()
-    result = recarena.run(rows, models=["global_mean", "biases"], out="out", **settings).set_index("model")
+    result = recarena.run(rows, models=["global_mean", "biases"], out="out", **settings).set_index(
+        "model"
+    )
     assert result.loc["global_mean", "rmse"] == pytest.approx(rows["rating"].std(ddof=0), abs=0.01)
     assert len(result.loc["biases", "params"]) == 3
 
 
-@pytest.mark.parametrize(("visible", "devices"), [(None, ["cuda:0", "cuda:1", "cuda:0"]), ("1", ["cuda:0"] * 3)])
+@pytest.mark.parametrize(
+    ("visible", "devices"), [(None, ["cuda:0", "cuda:1", "cuda:0"]), ("1", ["cuda:0"] * 3)]
+)
 def test_workers_take_the_gpus_in_turn(tmp_path, monkeypatch, visible, devices):
-    (tool := tmp_path / "nvidia-smi").write_text("#!/bin/sh\necho 'GPU 0: A (UUID: a)'\necho 'GPU 1: B (UUID: b)'\n")
+    (tool := tmp_path / "nvidia-smi").write_text(
+        "#!/bin/sh\necho 'GPU 0: A (UUID: a)'\necho 'GPU 1: B (UUID: b)'\n"
+    )
     tool.chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible) if visible else monkeypatch.delenv(

@@ -20,22 +20,34 @@ def told(data):
 
 def test_leave_one_out_treats_users_with_1_2_and_3_rows_as_stated():
     data = arena(histories(ann="a", bob="b c", eve="d e f", joe="g h i j"))
-    assert [items_of(data, part) for part in (TRAIN, VALID, TEST)] == [list("abcdgh"), list("ei"), list("fj")]
+    assert [items_of(data, part) for part in (TRAIN, VALID, TEST)] == [
+        list("abcdgh"),
+        list("ei"),
+        list("fj"),
+    ]
     assert "2 users with fewer than 3 rows train only" in told(data)
     test = data.folds[0].testing.holdout.list_queries(np.arange(2))
-    assert sorted("".join(data.dataset.item_ids.names[history]) for history in test.histories) == ["de", "ghi"]
+    assert sorted("".join(data.dataset.item_ids.names[history]) for history in test.histories) == [
+        "de",
+        "ghi",
+    ]
 
 
 @pytest.mark.parametrize("scale", [1, 1000, 10**9])
 def test_times_one_tick_apart_keep_their_order(scale):
-    rows = pd.DataFrame({"user": "u", "item": list("dcba"), "time": 978300760 * scale + np.array([3, 2, 1, 0])})
+    rows = pd.DataFrame(
+        {"user": "u", "item": list("dcba"), "time": 978300760 * scale + np.array([3, 2, 1, 0])}
+    )
     assert [row[1] for row in listed(arena(rows).dataset)] == list("abcd")
 
 
 @pytest.mark.parametrize("split", SPLITS)
 def test_row_order_cannot_change_the_split_or_the_candidates(split):
     rows = random_rows()
-    first, second = (arena(r, split=split, candidates="uniform9") for r in (rows, rows.sample(frac=1, random_state=1)))
+    first, second = (
+        arena(r, split=split, candidates="uniform9")
+        for r in (rows, rows.sample(frac=1, random_state=1))
+    )
     assert first.stages == second.stages
 
 
@@ -48,7 +60,9 @@ def test_ties_file_keeps_file_order_and_the_board_names_the_rule():
 
 
 def test_two_users_order_a_tied_pair_alike_half_the_time():
-    rows = histories(**{f"u{n}": "x a b" for n in range(2000)}).assign(time=lambda table: table["time"].clip(upper=1))
+    rows = histories(**{f"u{n}": "x a b" for n in range(2000)}).assign(
+        time=lambda table: table["time"].clip(upper=1)
+    )
     assert items_of(arena(rows), TEST).count("b") / 2000 == pytest.approx(0.5, abs=0.04)
 
 
@@ -63,7 +77,10 @@ def test_a_history_holds_only_revealed_rows_that_precede_the_target(split, task)
         for user, history, candidates in zip(queries.users, queries.histories, items, strict=True):
             own = all_rows.users == user
             moment = all_rows.times[own & is_test & np.isin(all_rows.items, candidates)].min()
-            assert history.tolist() == all_rows.items[own & ~is_test & (all_rows.times < moment)].tolist()
+            assert (
+                history.tolist()
+                == all_rows.items[own & ~is_test & (all_rows.times < moment)].tolist()
+            )
         return np.ones(items.shape)
 
     assert np.isfinite(figures(Scorer(spy), data, "rmse" if task == "rating" else "hr@5")).all()
@@ -83,13 +100,22 @@ def test_folds_test_each_row_once():
 def test_a_global_cut_puts_no_test_row_before_a_training_row():
     data = arena(random_rows(), split={"method": "global_time", "at": "2001-01-05"})
     times, parts = data.dataset.rows.times, data.split.folds[0]
-    assert times[parts == TRAIN].max() < times[parts == VALID].min() <= times[parts == VALID].max() < 978652800
+    assert (
+        times[parts == TRAIN].max()
+        < times[parts == VALID].min()
+        <= times[parts == VALID].max()
+        < 978652800
+    )
     assert times[parts == TEST].min() >= 978652800
 
 
 def test_cold_start_holds_out_whole_users_for_validation_and_the_test():
     fold = arena(random_rows(), task="cold_start", split={"test": 10, "valid": 5}).folds[0]
-    trained, valid, test = set(fold.tuning.known.users), fold.tuning.holdout.revealed, fold.testing.holdout.revealed
+    trained, valid, test = (
+        set(fold.tuning.known.users),
+        fold.tuning.holdout.revealed,
+        fold.testing.holdout.revealed,
+    )
     assert (len(trained), len(valid), len(test)) == (45, 5, 10)
     assert len(trained | {*valid.users, *test.users}) == 60
     assert not valid.histories.lengths.any()
@@ -97,15 +123,21 @@ def test_cold_start_holds_out_whole_users_for_validation_and_the_test():
 
 
 def test_filters_count_what_they_drop():
-    rows = histories(ann="a b c d", bob="a b c", eve="a b c", joe="a d e").assign(rating=[5] * 12 + [1])
+    rows = histories(ann="a b c d", bob="a b c", eve="a b c", joe="a d e").assign(
+        rating=[5] * 12 + [1]
+    )
     data = arena(rows, filters={"min_rating": 2, "core": 3})
-    assert sorted({row[:2] for row in listed(data.dataset)}) == [(u, i) for u in ("ann", "bob", "eve") for i in "abc"]
+    assert sorted({row[:2] for row in listed(data.dataset)}) == [
+        (u, i) for u in ("ann", "bob", "eve") for i in "abc"
+    ]
     assert "`min_rating: 2` dropped 1 row, 0 users and 1 item" in told(data)
     assert "dropped 3 rows, 1 user and 1 item" in told(data)
     assert len(arena(random_rows(), filters={"sample_users": 0.3}).dataset.user_ids) == 18
 
 
-@pytest.mark.parametrize(("policy", "expected"), [("first", "abc"), ("last", "bca"), ("keep", "abca")])
+@pytest.mark.parametrize(
+    ("policy", "expected"), [("first", "abc"), ("last", "bca"), ("keep", "abca")]
+)
 def test_the_policy_for_repeats(policy, expected):
     data = arena({"path": histories(ann="a b c a"), "repeats": policy})
     assert "".join(row[1] for row in listed(data.dataset)) == expected
@@ -128,7 +160,9 @@ def test_training_rows_are_read_only_and_share_no_memory_with_the_labels():
 def test_tags_come_only_from_training_pairs(tmp_path):
     histories(ann="a b c d").to_csv("ratings.csv", index=False)
     (tmp_path / "tags.csv").write_text("userId,movieId,tag\nann,a,Early\nann,c,valid\nann,d,test\n")
-    assert arena({"path": tmp_path}).folds[0].tuning.known.item_features["tags"].labels == ("early",)
+    assert arena({"path": tmp_path}).folds[0].tuning.known.item_features["tags"].labels == (
+        "early",
+    )
 
 
 def test_ready_made_parts_that_overlap_are_refused():
@@ -150,15 +184,21 @@ def test_a_ready_made_target_follows_the_rows_that_it_ties_with():
 
 @pytest.mark.parametrize("split", ["leave_one_out", "random", "global_time"])
 def test_what_bench_split_writes_reads_back_to_the_same_jobs(cli, tmp_path, split):
-    rows = random_rows().replace({"item": {"0": "=1+1", "1": "007", "2": "NA", "3": 'a,"b"', "4": "'=x"}})
+    rows = random_rows().replace(
+        {"item": {"0": "=1+1", "1": "007", "2": "NA", "3": 'a,"b"', "4": "'=x"}}
+    )
     rows.to_parquet("ratings.parquet")
     settings = {"candidates": ["popular9", "full"], "models": ["pop"]}
-    (tmp_path / "suite.yaml").write_text(yaml.safe_dump({"dataset": "ratings.parquet", "split": split, **settings}))
+    (tmp_path / "suite.yaml").write_text(
+        yaml.safe_dump({"dataset": "ratings.parquet", "split": split, **settings})
+    )
     assert cli("split", "suite.yaml", "--out", "parts").status == 0
     written = (tmp_path / "parts/train.csv").read_text()
     assert written.startswith("user,item,rating,time\n")
     assert ",=1+1" not in written
-    files = {name: f"parts/{name}.csv" for name in ("train", "valid", "test")} | {"negatives": "parts/popular9.csv"}
+    files = {name: f"parts/{name}.csv" for name in ("train", "valid", "test")} | {
+        "negatives": "parts/popular9.csv"
+    }
     original, read_back = arena(rows, split=split, **settings), arena(files, **settings)
     assert read_back.stages == original.stages
     assert read_back.protocol.identity == original.protocol.identity

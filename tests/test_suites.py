@@ -7,7 +7,9 @@ from recarena.running import plan
 from recarena.running.suite_file import read_suite, shipped
 
 START = "dataset: ratings.csv\n"
-BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1}, ' * 9}]\n" for n in range(1, 12))
+BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
+    f"a{n}: &a{n} [{f'*a{n - 1}, ' * 9}]\n" for n in range(1, 12)
+)
 
 
 def parsed(text, encoding="utf-8"):

@@ -6,7 +6,15 @@ from helpers import arena, figures, fitted, make, random_rows, with_features
 from torch.testing import assert_close
 
 from recarena import CannotRun, Context, Ragged
-from recarena.nn import Dropout, NegativeSampler, attention, linear, samplers, softmax_loss, window_batches
+from recarena.nn import (
+    Dropout,
+    NegativeSampler,
+    attention,
+    linear,
+    samplers,
+    softmax_loss,
+    window_batches,
+)
 from recarena.nn.optimizers import Muon
 from recarena.nn.samplers import Proposal
 from recarena.testing import check_model, planted
@@ -17,14 +25,18 @@ TRAIN = arena(random_rows(length=30).sample(frac=0.6, random_state=0)).folds[0].
 @pytest.mark.parametrize("seed", range(5))
 def test_ragged_rows_behave_like_lists(seed):
     rng = np.random.default_rng(seed)
-    first, second = ([rng.integers(9, size=rng.integers(6)).tolist() for _ in range(8)] for _ in range(2))
+    first, second = (
+        [rng.integers(9, size=rng.integers(6)).tolist() for _ in range(8)] for _ in range(2)
+    )
     rows = Ragged.of(first)
     assert [row.tolist() for row in rows.joined(Ragged.of(second))] == [
         a + b for a, b in zip(first, second, strict=True)
     ]
     assert rows.padded(3).tolist() == [row[-3:] + [-1] * (3 - len(row)) for row in first]
     assert rows.padded(3, left=True).tolist() == [[-1] * (3 - len(row)) + row[-3:] for row in first]
-    assert rows[::-1].head(np.array(2)).flat()[1].tolist() == [value for row in first[::-1] for value in row[:2]]
+    assert rows[::-1].head(np.array(2)).flat()[1].tolist() == [
+        value for row in first[::-1] for value in row[:2]
+    ]
 
 
 def test_the_chunked_softmax_is_cross_entropy():
@@ -36,7 +48,9 @@ def test_the_chunked_softmax_is_cross_entropy():
     )
     ours, theirs = softmax_loss(states, table, targets), F.cross_entropy(states @ table.T, targets)
     assert_close(ours, theirs)
-    assert_close(torch.autograd.grad(ours, [states, table]), torch.autograd.grad(theirs, [states, table]))
+    assert_close(
+        torch.autograd.grad(ours, [states, table]), torch.autograd.grad(theirs, [states, table])
+    )
 
 
 def test_skip_seen_takes_exactly_the_users_earlier_items_out_of_the_softmax():
@@ -47,7 +61,8 @@ def test_skip_seen_takes_exactly_the_users_earlier_items_out_of_the_softmax():
     for row, position in enumerate(TRAIN.positions):
         logits[row, TRAIN.items[row - position : row].tolist()] = -torch.inf
     assert_close(
-        model.next_item_loss(states, np.arange(len(TRAIN)), table), F.cross_entropy(logits, torch.tensor(TRAIN.items))
+        model.next_item_loss(states, np.arange(len(TRAIN)), table),
+        F.cross_entropy(logits, torch.tensor(TRAIN.items)),
     )
 
 
@@ -63,7 +78,10 @@ def test_windows_cover_each_row_once_and_stay_within_a_user(length, first):
     batches = window_batches(TRAIN, length, 40, np.random.default_rng(length), first)
     windows = [window[window >= 0] for batch in batches for window in batch]
     assert sorted(np.concatenate(windows)) == np.flatnonzero(TRAIN.positions >= first).tolist()
-    assert all(len(w) <= length and (np.diff(w) == 1).all() and len(set(TRAIN.users[w])) == 1 for w in windows)
+    assert all(
+        len(w) <= length and (np.diff(w) == 1).all() and len(set(TRAIN.users[w])) == 1
+        for w in windows
+    )
 
 
 @pytest.mark.parametrize("most_bits", [0, 2**31])
@@ -83,10 +101,14 @@ def test_dropout_drops_its_share_and_keeps_the_mean(rate):
 
 def test_linear_and_attention_agree_with_torch():
     torch.manual_seed(0)
-    inputs, *_ = given = [torch.randn(shape, requires_grad=True) for shape in [(20, 30, 64), (200, 64), (200,)]]
+    inputs, *_ = given = [
+        torch.randn(shape, requires_grad=True) for shape in [(20, 30, 64), (200, 64), (200,)]
+    ]
     ours, theirs, slope = linear(*given), F.linear(*given), torch.randn(20, 30, 200)
     assert_close(ours, theirs, atol=1e-4, rtol=1e-4)
-    assert_close(*(torch.autograd.grad(each, given, slope) for each in (ours, theirs)), atol=1e-3, rtol=1e-3)
+    assert_close(
+        *(torch.autograd.grad(each, given, slope) for each in (ours, theirs)), atol=1e-3, rtol=1e-3
+    )
     mask, heads = torch.randn(30, 30), inputs.unflatten(2, (4, -1)).transpose(1, 2)
     theirs = F.scaled_dot_product_attention(heads, heads, heads, mask).transpose(1, 2).flatten(2)
     assert_close(attention(inputs, inputs, inputs, 4, mask, torch.nn.Identity()), theirs)
@@ -95,7 +117,9 @@ def test_linear_and_attention_agree_with_torch():
 @pytest.mark.parametrize("width", [1, 64])
 def test_linear_gives_contiguous_rows_as_torch_does_whatever_the_inputs_layout(width):
     inputs, weight = torch.randn(width, 5000).T, torch.randn(1000, width)
-    assert_close(linear(inputs, weight).view(-1), F.linear(inputs, weight).view(-1), atol=1e-4, rtol=1e-4)
+    assert_close(
+        linear(inputs, weight).view(-1), F.linear(inputs, weight).view(-1), atol=1e-4, rtol=1e-4
+    )
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
@@ -116,7 +140,10 @@ def test_muon_moves_matrices_as_torchs_muon_does_and_the_rest_as_adamw(dtype):
         for optimizer in optimizers:
             optimizer.step()
     assert_close(ours, theirs, atol=0.01, rtol=0)
-    assert all((weight - 0.97**4 * first).abs().max() > 0.1 for weight, first in zip(ours, start, strict=True))
+    assert all(
+        (weight - 0.97**4 * first).abs().max() > 0.1
+        for weight, first in zip(ours, start, strict=True)
+    )
 
 
 @pytest.mark.parametrize("name", ["sasrec", "hstu", "mbt4r", "transformer_kmeans"])

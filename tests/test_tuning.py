@@ -23,7 +23,11 @@ def explore(space, score=lambda params: 0, sign=1, **tuning):
 def test_tpe_closes_in_where_random_search_does_not(sign):
     def late_error(sampler):
         tried = explore(
-            {"x": {"low": 0.0, "high": 1.0}}, lambda p: -sign * abs(p["x"] - 0.3), sign, trials=30, sampler=sampler
+            {"x": {"low": 0.0, "high": 1.0}},
+            lambda p: -sign * abs(p["x"] - 0.3),
+            sign,
+            trials=30,
+            sampler=sampler,
         )
         return np.median([abs(params["x"] - 0.3) for params in tried[15:]])
 
@@ -36,8 +40,15 @@ def test_a_grid_visits_every_point_once():
         "n": {"low": 1, "high": 5, "step": 2},
         "rate": {"low": 0.01, "high": 1.0, "log": True},
     }
-    expected = [{"layers": a, "n": b, "rate": c} for a in ([8], [8, 4]) for b in (1, 3, 5) for c in (0.01, 0.1, 1.0)]
-    assert sorted(explore(space, sampler="grid"), key=json.dumps) == sorted(expected, key=json.dumps)
+    expected = [
+        {"layers": a, "n": b, "rate": c}
+        for a in ([8], [8, 4])
+        for b in (1, 3, 5)
+        for c in (0.01, 0.1, 1.0)
+    ]
+    assert sorted(explore(space, sampler="grid"), key=json.dumps) == sorted(
+        expected, key=json.dumps
+    )
 
 
 def test_a_small_space_is_not_tried_twice():
@@ -45,7 +56,10 @@ def test_a_small_space_is_not_tried_twice():
 
 
 def trials(folder):
-    return [(trial.params, trial.fit.status, trial.fit.score) for trial in read_results(folder).entries[0].trials]
+    return [
+        (trial.params, trial.fit.status, trial.fit.score)
+        for trial in read_results(folder).entries[0].trials
+    ]
 
 
 def test_three_trials_and_three_more_are_six_whatever_the_workers(cli, tmp_path, fits):
@@ -61,28 +75,52 @@ def test_three_trials_and_three_more_are_six_whatever_the_workers(cli, tmp_path,
     cli("run", suite, "--out", "halves", "--workers", 1)
     assert [x for x, seed in fits() if seed == 0] == sorted(params["x"] for params, *_ in whole[3:])
     assert trials(tmp_path / "halves") == whole
-    assert_frame_equal(without_costs(board(tmp_path / "halves")), without_costs(board(tmp_path / "whole")))
+    assert_frame_equal(
+        without_costs(board(tmp_path / "halves")), without_costs(board(tmp_path / "whole"))
+    )
 
 
 def test_one_trial_that_raises_leaves_the_other_four(cli, tmp_path):
     models = [{"model": "stepper", "search": {"x": [0.1, -1, 0.3, 0.5]}}]
     assert (
         cli(
-            "run", write_suite(tmp_path, models=models, tuning={"sampler": "grid", "prune": False}), "--out", "out"
+            "run",
+            write_suite(tmp_path, models=models, tuning={"sampler": "grid", "prune": False}),
+            "--out",
+            "out",
         ).status
         == 0
     )
-    assert sorted(status for _, status, _ in trials(tmp_path / "out")) == ["failed", "ok", "ok", "ok", "ok"]
-    assert "1 trial failed: ValueError: x is negative" in (tmp_path / "out/leaderboard.md").read_text()
+    assert sorted(status for _, status, _ in trials(tmp_path / "out")) == [
+        "failed",
+        "ok",
+        "ok",
+        "ok",
+        "ok",
+    ]
+    assert (
+        "1 trial failed: ValueError: x is negative" in (tmp_path / "out/leaderboard.md").read_text()
+    )
 
 
-def test_the_best_trials_model_is_tested_without_training_again_unless_its_pickle_spoils_it(cli, tmp_path, fits):
+def test_the_best_trials_model_is_tested_without_training_again_unless_its_pickle_spoils_it(
+    cli, tmp_path, fits
+):
     def run(out, trials, **params):
-        models = [{"model": "stepper", "params": params, "search": {} if "x" in params else {"x": [0.3]}}]
-        cli("run", write_suite(tmp_path, models=models, tuning={"trials": trials}, seeds=[0, 1]), "--out", out)
+        models = [
+            {"model": "stepper", "params": params, "search": {} if "x" in params else {"x": [0.3]}}
+        ]
+        cli(
+            "run",
+            write_suite(tmp_path, models=models, tuning={"trials": trials}, seeds=[0, 1]),
+            "--out",
+            out,
+        )
         return fits(), board(tmp_path / out)[["hr@10", "ndcg@10"]].to_dict()
 
     _, figures = run("untuned", 0, x=0.3)
     assert run("whole", 2) == ([(0.3, 0), (0.3, 1), (0.9, 0)], figures)
     assert run("spoiled", 2, forgets=True) == ([(0.3, 0), (0.3, 0), (0.3, 1), (0.9, 0)], figures)
-    assert len(list((tmp_path / "whole/store").glob("*.pickle"))) == 2  # the best trial's, and the one that serves
+    assert (
+        len(list((tmp_path / "whole/store").glob("*.pickle"))) == 2
+    )  # the best trial's, and the one that serves

@@ -41,7 +41,9 @@ def locked(folder: Path) -> Iterator[None]:
     try:
         lock.acquire()
     except Timeout:
-        raise InputError(f"another run is writing to {folder}; wait for it, or choose another --out") from None
+        raise InputError(
+            f"another run is writing to {folder}; wait for it, or choose another --out"
+        ) from None
     try:
         for leftover in (*folder.glob(f"*{PARTIAL}"), *folder.glob(f"*/*{PARTIAL}")):
             leftover.unlink()

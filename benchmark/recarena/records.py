@@ -123,11 +123,15 @@ def write_results(folder: Path, results: Results) -> None:
 def read_results(folder: Path) -> Results:
     path = manifest_path(folder)
     if not path.is_file():
-        raise InputError(f"{folder} holds no run records (records/run.json); give a folder that `bench run` wrote")
+        raise InputError(
+            f"{folder} holds no run records (records/run.json); give a folder that `bench run` wrote"
+        )
     try:
         content = json.loads(path.read_bytes())
         if content["format"] != FORMAT:
-            raise InputError(f"{path} has format {content['format']}, and this RecArena reads {FORMAT}; upgrade it")
+            raise InputError(
+                f"{path} has format {content['format']}, and this RecArena reads {FORMAT}; upgrade it"
+            )
         return Results.model_validate(content)
     except ValidationError as error:
         raise InputError("{} is damaged at {}: {}".format(path, *explain(error))) from None
@@ -144,15 +148,26 @@ class UserResults:
     metrics: Mapping[tuple[str, str, str], PerUser]  # by re-ranker, candidate set and metric
 
     def to_parquet(self) -> bytes:
-        columns = {"user": self.users.astype(np.int32), **{name: g.astype(np.int8) for name, g in self.groups.items()}}
+        columns = {
+            "user": self.users.astype(np.int32),
+            **{name: g.astype(np.int8) for name, g in self.groups.items()},
+        }
         for names, values in self.metrics.items():
             columns["/".join(("total", *names[::-1]))] = values.total
             if (values.weight != 1).any():
                 columns["/".join(("weight", *names[::-1]))] = values.weight
         sink = pa.BufferOutputStream()
-        encodings = {"use_dictionary": list(columns)[1:], "column_encoding": {"user": "DELTA_BINARY_PACKED"}}
+        encodings = {
+            "use_dictionary": list(columns)[1:],
+            "column_encoding": {"user": "DELTA_BINARY_PACKED"},
+        }
         pq.write_table(
-            pa.table(columns), sink, compression="zstd", store_schema=False, write_statistics=False, **encodings
+            pa.table(columns),
+            sink,
+            compression="zstd",
+            store_schema=False,
+            write_statistics=False,
+            **encodings,
         )
         return bytes(sink.getvalue())
 
@@ -161,7 +176,9 @@ class UserResults:
         try:
             table = pq.ParquetFile(path).read(use_threads=False)
         except (OSError, pa.ArrowException):
-            raise InputError(f"{path} is missing or damaged; delete it, and run its suite again") from None
+            raise InputError(
+                f"{path} is missing or damaged; delete it, and run its suite again"
+            ) from None
         columns = {name: table[name].to_numpy() for name in table.column_names}
         users, metrics = columns.pop("user"), {}
         for name, total in columns.items():
@@ -169,4 +186,6 @@ class UserResults:
                 _, metric, candidates, reranker = name.split("/", 3)
                 weight = columns.get(name.replace("total", "weight", 1), np.ones(len(users)))
                 metrics[reranker, candidates, metric] = PerUser(total, weight)
-        return cls(users, {name: group for name, group in columns.items() if "/" not in name}, metrics)
+        return cls(
+            users, {name: group for name, group in columns.items() if "/" not in name}, metrics
+        )

@@ -68,7 +68,9 @@ class Registry:
             try:
                 self._load(entry, package)
             except (Exception, SystemExit) as error:
-                self.problems.append(f"the plugin of {package} is broken: {type(error).__name__}: {error}")
+                self.problems.append(
+                    f"the plugin of {package} is broken: {type(error).__name__}: {error}"
+                )
         self.problems += self.models.clashes() + self.rerankers.clashes() + self.datasets.clashes()
 
     def _load(self, entry: EntryPoint, package: str) -> None:
@@ -77,6 +79,12 @@ class Registry:
         manager.add_hookspecs(specs)
         manager.register(entry.load())
         manager.check_pending()
-        self.models.add([spec for found in manager.hook.recarena_models() for spec in found], package)
-        self.rerankers.add([spec for found in manager.hook.recarena_rerankers() for spec in found], package)
-        self.datasets.add([spec for found in manager.hook.recarena_datasets() for spec in found], package)
+        self.models.add(
+            [spec for found in manager.hook.recarena_models() for spec in found], package
+        )
+        self.rerankers.add(
+            [spec for found in manager.hook.recarena_rerankers() for spec in found], package
+        )
+        self.datasets.add(
+            [spec for found in manager.hook.recarena_datasets() for spec in found], package
+        )

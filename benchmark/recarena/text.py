@@ -11,7 +11,10 @@ def decode(content: bytes, encoding: str | None = None) -> str:
     from bs4 import UnicodeDammit
 
     given = [encoding] if encoding else []
-    return UnicodeDammit(content, given, user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup or ""
+    return (
+        UnicodeDammit(content, given, user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup
+        or ""
+    )
 
 
 def guard_cell(text: str) -> str:

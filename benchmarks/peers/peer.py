@@ -15,7 +15,9 @@ import pandas as pd
 class Split:
     def __init__(self, folder):
         self.folder = folder
-        self.train, self.valid, self.test = (pd.read_csv(f"{folder}/{part}.csv") for part in ("train", "valid", "test"))
+        self.train, self.valid, self.test = (
+            pd.read_csv(f"{folder}/{part}.csv") for part in ("train", "valid", "test")
+        )
 
     def candidates(self):
         """[users, 101], the target first."""
@@ -36,9 +38,16 @@ def rectools_sasrec(split, report):
 
     moments = pd.to_datetime(np.arange(len(split.train)), unit="s")  # keeps our order of ties
     rows = pd.DataFrame(
-        {"user_id": split.train["user"], "item_id": split.train["item"], "weight": 1, "datetime": moments}
+        {
+            "user_id": split.train["user"],
+            "item_id": split.train["item"],
+            "weight": 1,
+            "datetime": moments,
+        }
     )
-    histories = pd.concat([split.train, split.valid]).groupby("user")["item"].agg(list)[split.test["user"]]
+    histories = (
+        pd.concat([split.train, split.valid]).groupby("user")["item"].agg(list)[split.test["user"]]
+    )
     candidates = split.candidates()
 
     class Watch(Callback):
@@ -50,19 +59,32 @@ def rectools_sasrec(split, report):
         @torch.no_grad()
         def on_train_epoch_end(self, trainer, module):
             self.seconds += perf_counter() - self.started
-            ids, network = pd.Index(model.data_preparator.item_id_map.external_ids), module.torch_model.eval()
-            sessions = np.stack([np.pad(ids.get_indexer(h[-50:]).clip(0), (max(50 - len(h), 0), 0)) for h in histories])
+            ids, network = (
+                pd.Index(model.data_preparator.item_id_map.external_ids),
+                module.torch_model.eval(),
+            )
+            sessions = np.stack(
+                [
+                    np.pad(ids.get_indexer(h[-50:]).clip(0), (max(50 - len(h), 0), 0))
+                    for h in histories
+                ]
+            )
             table = network.item_model.get_all_embeddings()
             items = torch.tensor(ids.get_indexer(candidates.ravel())).view(candidates.shape)
             states = torch.cat(
-                [network.encode_sessions({"x": x}, table)[:, -1] for x in torch.tensor(sessions).split(256)]
+                [
+                    network.encode_sessions({"x": x}, table)[:, -1]
+                    for x in torch.tensor(sessions).split(256)
+                ]
             )
             scores = (table[items] @ states[:, :, None])[..., 0].masked_fill(items < 0, -torch.inf)
             network.train()
             trainer.should_stop = report(self.seconds, ndcg_at_10(scores.numpy()))
 
     def trainer():
-        off = dict.fromkeys(["enable_progress_bar", "enable_model_summary", "enable_checkpointing", "logger"], False)
+        off = dict.fromkeys(
+            ["enable_progress_bar", "enable_model_summary", "enable_checkpointing", "logger"], False
+        )
         return Trainer(max_epochs=20, callbacks=[Watch()], accelerator="cpu", **off)
 
     torch.manual_seed(1)
@@ -79,17 +101,31 @@ def _recbole(name, split):
     from recbole.data import create_dataset, data_preparation
     from recbole.utils import get_model, get_trainer, init_seed
 
-    rows = pd.concat([split.train, split.valid, split.test])[["user", "item"]].assign(time=lambda t: np.arange(len(t)))
+    rows = pd.concat([split.train, split.valid, split.test])[["user", "item"]].assign(
+        time=lambda t: np.arange(len(t))
+    )
     (home := Path(split.folder, "rows")).mkdir(exist_ok=True)
     rows.to_csv(
-        home / "rows.inter", sep="\t", index=False, header=["user_id:token", "item_id:token", "timestamp:float"]
+        home / "rows.inter",
+        sep="\t",
+        index=False,
+        header=["user_id:token", "item_id:token", "timestamp:float"],
     )
     settings = {
         "data_path": split.folder,
         "load_col": {"inter": ["user_id", "item_id", "timestamp"]},
-        "eval_args": {"split": {"LS": "valid_and_test"}, "order": "TO", "group_by": "user", "mode": "full"},
+        "eval_args": {
+            "split": {"LS": "valid_and_test"},
+            "order": "TO",
+            "group_by": "user",
+            "mode": "full",
+        },
     }
-    config = Config(name, "rows", config_dict=settings | ({"train_neg_sample_args": None} if name == "SASRec" else {}))
+    config = Config(
+        name,
+        "rows",
+        config_dict=settings | ({"train_neg_sample_args": None} if name == "SASRec" else {}),
+    )
     init_seed(config["seed"], config["reproducibility"])
     batches = data_preparation(config, dataset := create_dataset(config))[0]
     model = get_model(name)(config, batches._dataset)
@@ -111,14 +147,18 @@ def _recbole_general(name, split, report):
 
     trainer, dataset, batches = _recbole(name, split)
     candidates, seconds = split.candidates(), 0.0
-    users = np.repeat(dataset.token2id("user_id", split.test["user"].astype(str).tolist()), candidates.shape[1])
+    users = np.repeat(
+        dataset.token2id("user_id", split.test["user"].astype(str).tolist()), candidates.shape[1]
+    )
     items = dataset.token2id("item_id", candidates.ravel().astype(str).tolist())
     for epoch in range(trainer.epochs):
         started = perf_counter()
         trainer._train_epoch(batches, epoch)
         seconds += perf_counter() - started
         with torch.no_grad():
-            scores = trainer.model.eval().predict({"user_id": torch.tensor(users), "item_id": torch.tensor(items)})
+            scores = trainer.model.eval().predict(
+                {"user_id": torch.tensor(users), "item_id": torch.tensor(items)}
+            )
         if report(seconds, ndcg_at_10(scores.numpy().reshape(candidates.shape))):
             break
 
@@ -145,7 +185,9 @@ def implicit_als(split, report):
             started = perf_counter()
             model.fit(matrix, show_progress=False)  # goes on from the factors that it has
             seconds += perf_counter() - started
-            scores = np.einsum("ud,ucd->uc", model.user_factors[split.test["user"]], model.item_factors[candidates])
+            scores = np.einsum(
+                "ud,ucd->uc", model.user_factors[split.test["user"]], model.item_factors[candidates]
+            )
             if report(seconds, ndcg_at_10(scores)):
                 break
 
@@ -154,11 +196,16 @@ def surprise_svd(split, report):
     from surprise import SVD, Dataset, Reader, accuracy
 
     columns = ["user", "item", "rating"]
-    rows = Dataset.load_from_df(pd.concat([split.train, split.valid])[columns], Reader()).build_full_trainset()
+    rows = Dataset.load_from_df(
+        pd.concat([split.train, split.valid])[columns], Reader()
+    ).build_full_trainset()
     started = perf_counter()
     model = SVD(random_state=0).fit(rows)
     seconds = perf_counter() - started
-    report(seconds, accuracy.rmse(model.test(list(split.test[columns].itertuples(index=False))), verbose=False))
+    report(
+        seconds,
+        accuracy.rmse(model.test(list(split.test[columns].itertuples(index=False))), verbose=False),
+    )
 
 
 def main(name, folder, target):
@@ -168,7 +215,9 @@ def main(name, folder, target):
         """Whether to stop: at the target, or as RecBole does, 10 epochs past the best."""
         print(json.dumps({"seconds": seconds, "figure": figure}), flush=True)
         figures.append(figure)
-        return figure is None or figure >= float(target) or len(figures) - 1 - np.argmax(figures) >= 10
+        return (
+            figure is None or figure >= float(target) or len(figures) - 1 - np.argmax(figures) >= 10
+        )
 
     del sys.argv[1:]  # RecBole reads it
     globals()[name](Split(folder), report)

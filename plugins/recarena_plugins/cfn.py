@@ -17,7 +17,15 @@ from recarena_plugins.presets import WithPresets
 class CFN(NeuralModel):
     class Params(WithPresets, NeuralModel.Params):
         # Without batch norm, the layers need a higher rate to get past popularity.
-        presets = {"base": {"hidden_size": 8, "batch_norm": False, "dropout": 0.0, "l2": 0.0, "layer_rate": 0.5}}
+        presets = {
+            "base": {
+                "hidden_size": 8,
+                "batch_norm": False,
+                "dropout": 0.0,
+                "l2": 0.0,
+                "layer_rate": 0.5,
+            }
+        }
 
         preset: Literal["improved", "base"] = "improved"
         hidden_size: PositiveInt = 16
@@ -50,11 +58,17 @@ class CFN(NeuralModel):
         for inputs, outputs in pairwise([2 * params.hidden_size, *params.layers]):
             norm = [nn.BatchNorm1d(outputs)] if params.batch_norm else []
             layers += [nn.Linear(inputs, outputs), *norm, nn.ReLU(), nn.Dropout(params.dropout)]
-        users, items = (nn.Embedding(count, params.hidden_size) for count in (train.n_users, train.n_items))
+        users, items = (
+            nn.Embedding(count, params.hidden_size) for count in (train.n_users, train.n_items)
+        )
         for table in (users, items):
             nn.init.normal_(table.weight, std=0.05)
         return nn.ModuleDict(
-            {"user": users, "item": items, "mlp": nn.Sequential(*layers, nn.Linear(params.layers[-1], 1))}
+            {
+                "user": users,
+                "item": items,
+                "mlp": nn.Sequential(*layers, nn.Linear(params.layers[-1], 1)),
+            }
         )
 
     def negatives(self, users: Array) -> Array:
@@ -63,24 +77,32 @@ class CFN(NeuralModel):
         if self.params.sampling == "uniform":
             return uniform
         owners = np.repeat(users, self.params.negatives)
-        similar = self._one_of_each(self.similar[self._one_of_each(self.train.by_user.histories[owners])])
+        similar = self._one_of_each(
+            self.similar[self._one_of_each(self.train.by_user.histories[owners])]
+        )
         swapped = (self.rng.random(len(owners)) < self.params.dynamic_share) & (similar >= 0)
         swapped &= ~self.sampler.has_seen(owners, similar.clip(0))
         return np.where(swapped, similar, uniform.ravel()).reshape(uniform.shape)
 
     def _one_of_each(self, rows: Ragged) -> Array:
-        return rows.head(self.rng.integers(rows.lengths.clip(1)) + 1).padded(1)[:, 0].astype(np.int64)
+        return (
+            rows.head(self.rng.integers(rows.lengths.clip(1)) + 1).padded(1)[:, 0].astype(np.int64)
+        )
 
     def _joined(self, users: Array, items: Tensor) -> Tensor:
         movies = self.network["item"](items)
-        return torch.cat([self.network["user"](self.tensor(users))[:, None].expand_as(movies), movies], 2)
+        return torch.cat(
+            [self.network["user"](self.tensor(users))[:, None].expand_as(movies), movies], 2
+        )
 
     def _logits(self, joined: Tensor) -> Tensor:
         return self.network["mlp"](joined.flatten(0, 1)).view(joined.shape[:2])  # type: ignore[no-any-return]
 
     def loss(self, batch: Array) -> Tensor:
         users = self.train.users[batch]
-        joined = self._joined(users, self.tensor(np.hstack([self.train.items[batch, None], self.negatives(users)])))
+        joined = self._joined(
+            users, self.tensor(np.hstack([self.train.items[batch, None], self.negatives(users)]))
+        )
         return binary_loss(self._logits(joined)) + self.params.l2 * joined.square().mean()  # type: ignore[no-any-return]
 
     def predict(self, queries: Queries, items: Tensor) -> Tensor:

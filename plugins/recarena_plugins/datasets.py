@@ -5,7 +5,9 @@ from recarena import DatasetSpec
 
 def _grouplens(name: str, file: str, summary: str, url_md5: str | None, **more: str) -> DatasetSpec:
     url = f"https://files.grouplens.org/datasets/movielens/{name}.zip"
-    return DatasetSpec(name, file, summary, url, url_md5, more.get("file_md5"), bundled=more.get("bundled"))
+    return DatasetSpec(
+        name, file, summary, url, url_md5, more.get("file_md5"), bundled=more.get("bundled")
+    )
 
 
 DATASETS = [
@@ -33,13 +35,22 @@ DATASETS = [
         file_md5="325a6f09399d1c45671f187505e1a100",
     ),
     _grouplens(
-        "ml-20m", "ratings.csv", "MovieLens: 20 million ratings, genres and tags", "cd245b17a1ae2cc31bb14903e1204af3"
+        "ml-20m",
+        "ratings.csv",
+        "MovieLens: 20 million ratings, genres and tags",
+        "cd245b17a1ae2cc31bb14903e1204af3",
     ),
     _grouplens(
-        "ml-25m", "ratings.csv", "MovieLens: 25 million ratings, genres and tags", "6b51fb2759a8657d3bfcbfc42b592ada"
+        "ml-25m",
+        "ratings.csv",
+        "MovieLens: 25 million ratings, genres and tags",
+        "6b51fb2759a8657d3bfcbfc42b592ada",
     ),
     _grouplens(
-        "ml-32m", "ratings.csv", "MovieLens: 32 million ratings, genres and tags", "d472be332d4daa821edc399621853b57"
+        "ml-32m",
+        "ratings.csv",
+        "MovieLens: 32 million ratings, genres and tags",
+        "d472be332d4daa821edc399621853b57",
     ),
     DatasetSpec(
         "amazon-beauty",

@@ -18,10 +18,15 @@ _SGD = {"optimizer": "sgd", "learning_rate": 0.05, "weight_decay": 0.001, "batch
 
 
 class DualNetwork(nn.Module):
-    def __init__(self, train: Train, categories: Features, n_numbers: int, n_levels: int, params: Any) -> None:
+    def __init__(
+        self, train: Train, categories: Features, n_numbers: int, n_levels: int, params: Any
+    ) -> None:
         super().__init__()
         size, width = params.hidden_size, params.layers[0]
-        self.user, self.item = nn.Embedding(train.n_users + 1, size), nn.Embedding(train.n_items, size)
+        self.user, self.item = (
+            nn.Embedding(train.n_users + 1, size),
+            nn.Embedding(train.n_items, size),
+        )
         for table in (self.user, self.item):
             nn.init.normal_(table.weight, std=0.05)
         self.attributes = FeatureEncoder(categories, 8)
@@ -32,7 +37,9 @@ class DualNetwork(nn.Module):
             layers += [nn.ReLU(), nn.Dropout(params.dropout), nn.Linear(inputs, outputs)]
         self.joint = nn.Sequential(*layers)
 
-    def forward(self, users: Tensor, items: Tensor, categories: Features, numbers: Tensor) -> Tensor:
+    def forward(
+        self, users: Tensor, items: Tensor, categories: Features, numbers: Tensor
+    ) -> Tensor:
         """Logits of the rating levels, [B, levels]."""
         user, item = self.user(users), self.item(items)
         embedded = torch.cat([user, item, 4 * user * item, *self.attributes(categories)], 1)
@@ -63,25 +70,41 @@ class DualDNN(NeuralModel):
     def build(self, train: Train) -> nn.Module:
         self.levels, self.level_of_row = rating_levels(train.ratings)
         self.statistics = RatingStatistics.of(train.items, train.ratings, train.n_items, self.rng)
-        self.centre, self.scale = self.statistics.of_rows.mean(0), self.statistics.of_rows.std(0) + 0.1
+        self.centre, self.scale = (
+            self.statistics.of_rows.mean(0),
+            self.statistics.of_rows.std(0) + 0.1,
+        )
         self.item_numbers = train.item_features.named("genres", "year").dense()
         profile = demographics(train.user_features)
         n_numbers = 2 + self.item_numbers.shape[1] + len(profile.of_kind("numeric"))
-        return DualNetwork(train, profile.of_kind("categorical", "multi"), n_numbers, len(self.levels), self.params)
+        return DualNetwork(
+            train, profile.of_kind("categorical", "multi"), n_numbers, len(self.levels), self.params
+        )
 
     def _logits(self, queries: Queries, items: Array, statistics: Array) -> Tensor:
         profile = demographics(queries.user_features)
         numbers = np.hstack(
-            [(statistics - self.centre) / self.scale, self.item_numbers[items], profile.of_kind("numeric").dense()]
+            [
+                (statistics - self.centre) / self.scale,
+                self.item_numbers[items],
+                profile.of_kind("numeric").dense(),
+            ]
         )
-        return self.network(self.known(queries.users), self.tensor(items), profile, self.tensor(numbers)).float()  # type: ignore[no-any-return]
+        return self.network(  # type: ignore[no-any-return]
+            self.known(queries.users), self.tensor(items), profile, self.tensor(numbers)
+        ).float()
 
     def loss(self, batch: Array) -> Tensor:
-        logits = self._logits(self.train.before(batch), self.train.items[batch], self.statistics.of_rows[batch])
+        logits = self._logits(
+            self.train.before(batch), self.train.items[batch], self.statistics.of_rows[batch]
+        )
         return F.cross_entropy(logits, self.tensor(self.level_of_row[batch]))
 
     def predict(self, queries: Queries, items: Tensor) -> Tensor:
-        flat, owners = items.numpy(force=True).ravel(), np.repeat(np.arange(len(queries)), items.shape[1])
+        flat, owners = (
+            items.numpy(force=True).ravel(),
+            np.repeat(np.arange(len(queries)), items.shape[1]),
+        )
         chances = self._logits(queries.take(owners), flat, self.statistics.of_keys[flat]).softmax(1)
         return (chances @ self.tensor(self.levels)).view(items.shape)
 

@@ -33,10 +33,16 @@ class Block(nn.Module):
 
     def forward(self, states: Tensor, offsets: Tensor, spans: Tensor) -> Tensor:
         gate, *parts = F.silu(self.project(F.layer_norm(states, states.shape[-1:]))).chunk(4, dim=2)
-        query, key, value = (part.unflatten(2, (self.n_heads, -1)).transpose(1, 2) for part in parts)
-        by_span = self.by_span.weight.T.expand(len(spans), -1).gather(1, spans.flatten(1)).view_as(spans)
+        query, key, value = (
+            part.unflatten(2, (self.n_heads, -1)).transpose(1, 2) for part in parts
+        )
+        by_span = (
+            self.by_span.weight.T.expand(len(spans), -1).gather(1, spans.flatten(1)).view_as(spans)
+        )
         bias = (by_span + self.by_offset.weight[offsets.clamp(min=0), 0]).to(query.dtype)
-        weights = F.silu(query @ key.transpose(2, 3) + bias[:, None]) * (offsets >= 0).to(query.dtype)
+        weights = F.silu(query @ key.transpose(2, 3) + bias[:, None]) * (offsets >= 0).to(
+            query.dtype
+        )
         mixed = (weights @ value).transpose(1, 2).flatten(2)
         return states + self.merge(self.dropout(gate * F.layer_norm(mixed, mixed.shape[-1:])))  # type: ignore[no-any-return]
 
@@ -64,11 +70,16 @@ class HSTU(SequenceModel):
 
     def build(self, train: Train) -> nn.Module:
         self.levels, size = rating_levels(train.ratings)[0], self.params.hidden_size
-        tables = {"item": nn.Embedding(train.n_items + 1, size), "ratings": nn.Embedding(len(self.levels), size)}
+        tables = {
+            "item": nn.Embedding(train.n_items + 1, size),
+            "ratings": nn.Embedding(len(self.levels), size),
+        }
         for table in tables.values():
             nn.init.normal_(table.weight, std=0.05)
         blocks = nn.ModuleList(Block(self.params) for _ in range(self.params.n_layers))
-        return nn.ModuleDict({**tables, "dropout": nn.Dropout(self.params.dropout), "blocks": blocks})
+        return nn.ModuleDict(
+            {**tables, "dropout": nn.Dropout(self.params.dropout), "blocks": blocks}
+        )
 
     def item_table(self) -> Tensor:
         return F.normalize(self.network["item"].weight[1:], dim=1)
@@ -82,8 +93,18 @@ class HSTU(SequenceModel):
     def encode(self, items: Tensor, ratings: Tensor, seconds: Tensor) -> Tensor:
         network, positions = self.network, torch.arange(items.shape[1], device=items.device)
         states = network["item"](items) + network["ratings"](ratings)
-        states = network["dropout"](states.to(working_type(states)) * np.sqrt(self.params.hidden_size))
-        spans = (seconds[:, :, None] - seconds[:, None]).float().abs_().log1p_().mul_(3).long().clamp_(max=_BUCKETS - 1)
+        states = network["dropout"](
+            states.to(working_type(states)) * np.sqrt(self.params.hidden_size)
+        )
+        spans = (
+            (seconds[:, :, None] - seconds[:, None])
+            .float()
+            .abs_()
+            .log1p_()
+            .mul_(3)
+            .long()
+            .clamp_(max=_BUCKETS - 1)
+        )
         for block in network["blocks"]:
             states = block(states, positions[:, None] - positions, spans)
         return F.normalize(states.float(), dim=2) / self.params.temperature  # type: ignore[no-any-return]

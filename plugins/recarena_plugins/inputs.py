@@ -18,8 +18,15 @@ def demographics(features: Features) -> Features:
 
 def absent_inputs(train: Train) -> list[str]:
     """Remarks for a model that reads genres and demographics where the data has them."""
-    has = {"genres": "genres" in train.item_features, "user attributes": len(demographics(train.user_features))}
-    return [f"The data has no {name}, so the model ran without them." for name, found in has.items() if not found]
+    has = {
+        "genres": "genres" in train.item_features,
+        "user attributes": len(demographics(train.user_features)),
+    }
+    return [
+        f"The data has no {name}, so the model ran without them."
+        for name, found in has.items()
+        if not found
+    ]
 
 
 def rating_levels(ratings: Array) -> tuple[Array, Array]:
@@ -47,13 +54,20 @@ class RatingStatistics:
     """The log count and the mean rating of each user or item."""
 
     of_keys: Array  # [keys, 2], for prediction
-    of_rows: Array  # [training rows, 2], from other folds, so that no row's input holds its own rating
+    of_rows: (
+        Array  # [training rows, 2], from other folds, so that no row's input holds its own rating
+    )
 
     @classmethod
-    def of(cls, keys: Array, ratings: Array, n_keys: int, rng: np.random.Generator) -> "RatingStatistics":
+    def of(
+        cls, keys: Array, ratings: Array, n_keys: int, rng: np.random.Generator
+    ) -> "RatingStatistics":
         counts = np.log1p(np.bincount(keys, minlength=n_keys)).astype(np.float32)
         folds, means = rng.permutation(len(keys)) % _FOLDS, np.zeros(len(keys), np.float32)
         for fold in range(_FOLDS if len(keys) > 1 else 0):
             others = folds != fold
             means[~others] = mean_ratings(keys[others], ratings[others], n_keys, 5)[keys[~others]]
-        return cls(np.stack([counts, mean_ratings(keys, ratings, n_keys, 5)], 1), np.stack([counts[keys], means], 1))
+        return cls(
+            np.stack([counts, mean_ratings(keys, ratings, n_keys, 5)], 1),
+            np.stack([counts[keys], means], 1),
+        )

@@ -21,14 +21,20 @@ YARDSTICK = {"learns": False}
 PROFILES = {"needs": ("user_features", "ratings"), "new_users": ("profile",)}
 
 MODELS = [
-    _model("pop", "baselines.simple:Popularity", "The items with the most training rows", COLD, ANYONE),
+    _model(
+        "pop", "baselines.simple:Popularity", "The items with the most training rows", COLD, ANYONE
+    ),
     _model("random", "baselines.simple:Random", "Chance", COLD, ANYONE, YARDSTICK),
     _model("ease", "baselines.ease:EASE", "Linear item-to-item weights, in closed form", HISTORY),
     _model("ials", "baselines.ials:IALS", "Implicit matrix factorisation", HISTORY),
     _model("itemknn", "baselines.neighbours:ItemKNN", "Nearest items by cosine", HISTORY),
     _model("userknn", "baselines.neighbours:UserKNN", "Nearest users by cosine", HISTORY),
     _model(
-        "hybrid", "baselines.neighbours:Hybrid", "Nearest items blended with genres", HISTORY, {"needs": ("genres",)}
+        "hybrid",
+        "baselines.neighbours:Hybrid",
+        "Nearest items blended with genres",
+        HISTORY,
+        {"needs": ("genres",)},
     ),
     _model("bpr", "recbole.bpr:BPR", "Pairwise matrix factorisation (RecBole)"),
     _model("neumf", "recbole.neumf:NeuMF", "Matrix factorisation joined with an MLP (RecBole)"),
@@ -43,22 +49,51 @@ MODELS = [
         EVERY_TASK,
         ANYONE,
     ),
-    _model("mbt4r", "mbt4r.model:MBT4R", "A masked transformer over items and metadata", BOTH, HISTORY),
+    _model(
+        "mbt4r", "mbt4r.model:MBT4R", "A masked transformer over items and metadata", BOTH, HISTORY
+    ),
     _model("cfn", "cfn:CFN", "An MLP over user and item embeddings"),
-    _model("kclique", "kclique.models:KClique", "Communities of like profiles, NDCG and rules", COLD, PROFILES),
-    _model("demographic_knn", "kclique.models:DemographicKNN", "Nearest profiles and NDCG", COLD, PROFILES),
+    _model(
+        "kclique",
+        "kclique.models:KClique",
+        "Communities of like profiles, NDCG and rules",
+        COLD,
+        PROFILES,
+    ),
+    _model(
+        "demographic_knn",
+        "kclique.models:DemographicKNN",
+        "Nearest profiles and NDCG",
+        COLD,
+        PROFILES,
+    ),
     _model("dual_dnn", "dual_dnn:DualDNN", "Categorical and numeric modules, dense layers", RATING),
-    _model("global_mean", "baselines.simple:GlobalMean", "The mean rating", RATING, ANYONE, YARDSTICK),
+    _model(
+        "global_mean", "baselines.simple:GlobalMean", "The mean rating", RATING, ANYONE, YARDSTICK
+    ),
     _model("biases", "baselines.factors:Biases", "The mean, a user bias and an item bias", RATING),
     _model("svd", "baselines.factors:SVD", "Biased matrix factorisation", RATING),
     _model("knn", "baselines.tabular:KNN", "Nearest rows by features (scikit-learn)", RATING),
-    _model("decision_tree", "baselines.tabular:DecisionTree", "A regression tree (scikit-learn)", RATING),
-    _model("random_forest", "baselines.tabular:RandomForest", "A random forest (scikit-learn)", RATING),
-    _model("xgboost", "baselines.tabular:XGBoost", "Boosted trees; needs the extra `xgboost`", RATING),
-    _model("gru_rating", "baselines.gru_rating:GRURating", "A GRU over rated items", RATING, HISTORY),
+    _model(
+        "decision_tree",
+        "baselines.tabular:DecisionTree",
+        "A regression tree (scikit-learn)",
+        RATING,
+    ),
+    _model(
+        "random_forest", "baselines.tabular:RandomForest", "A random forest (scikit-learn)", RATING
+    ),
+    _model(
+        "xgboost", "baselines.tabular:XGBoost", "Boosted trees; needs the extra `xgboost`", RATING
+    ),
+    _model(
+        "gru_rating", "baselines.gru_rating:GRURating", "A GRU over rated items", RATING, HISTORY
+    ),
     _model("autorec", "baselines.autorec:AutoRec", "An autoencoder of each item's ratings", RATING),
     _model("ncf_rating", "recbole.rating:NCFRating", "NeuMF on ratings (RecBole)", RATING),
-    _model("lightgcn_rating", "recbole.rating:LightGCNRating", "LightGCN on ratings (RecBole)", RATING),
+    _model(
+        "lightgcn_rating", "recbole.rating:LightGCNRating", "LightGCN on ratings (RecBole)", RATING
+    ),
     *(
         _model(
             name.lower(),

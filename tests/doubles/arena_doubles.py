@@ -64,7 +64,9 @@ class Stepper(Model):
         noise = np.random.default_rng(context.seed).normal(size=train.n_items)
         for epoch in range(1, self.params.epochs + 1):
             time.sleep(self.params.pause)
-            self.scores = np.log1p(train.item_counts) + noise * (4 * abs(self.params.x - 0.3) + 1 / epoch)
+            self.scores = np.log1p(train.item_counts) + noise * (
+                4 * abs(self.params.x - 0.3) + 1 / epoch
+            )
             yield 1 / epoch
 
     def score(self, queries, items):

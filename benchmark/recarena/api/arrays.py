@@ -32,7 +32,9 @@ class Ragged:
     @classmethod
     def of(cls, rows: Sequence[Sequence[float]], dtype: DTypeLike = np.int64) -> Self:
         numbers = np.repeat(np.arange(len(rows)), [len(row) for row in rows])
-        return cls.grouped(np.array([value for row in rows for value in row], dtype), numbers, len(rows))
+        return cls.grouped(
+            np.array([value for row in rows for value in row], dtype), numbers, len(rows)
+        )
 
     def __len__(self) -> int:
         return len(self.lengths)

@@ -35,7 +35,9 @@ class Feature:
     def scaled(self) -> Array:
         """A number scaled to 0..1, with 0.5 where it is missing."""
         low, high = self.bounds
-        return np.asarray(np.nan_to_num((self.values - low) / (high - low or 1), nan=0.5), np.float32)
+        return np.asarray(
+            np.nan_to_num((self.values - low) / (high - low or 1), nan=0.5), np.float32
+        )
 
     def matrix(self) -> "csr_array":
         """One-hot or multi-hot rows; for a number, one `scaled` column."""
@@ -68,10 +70,14 @@ class Features:
         return len(self.columns)
 
     def take(self, rows: Array) -> "Features":
-        return Features(len(rows), {name: column.take(rows) for name, column in self.columns.items()})
+        return Features(
+            len(rows), {name: column.take(rows) for name, column in self.columns.items()}
+        )
 
     def of_kind(self, *kinds: Kind) -> "Features":
-        return Features(self.n_rows, {n: column for n, column in self.columns.items() if column.kind in kinds})
+        return Features(
+            self.n_rows, {n: column for n, column in self.columns.items() if column.kind in kinds}
+        )
 
     def named(self, *names: str) -> "Features":
         """Those of the named attributes that the data has."""

@@ -50,7 +50,11 @@ class Queries:
 
     def take(self, rows: Array) -> "Queries":
         return Queries(
-            self.users[rows], self.histories[rows], self.ratings[rows], self.times[rows], self.user_features.take(rows)
+            self.users[rows],
+            self.histories[rows],
+            self.ratings[rows],
+            self.times[rows],
+            self.user_features.take(rows),
         )
 
     def head(self, lengths: Array) -> "Queries":
@@ -62,7 +66,9 @@ class Queries:
         return self._cut(lambda rows: rows.tail(lengths))
 
     def _cut(self, cut: Callable[[Ragged], Ragged]) -> "Queries":
-        return Queries(self.users, cut(self.histories), cut(self.ratings), cut(self.times), self.user_features)
+        return Queries(
+            self.users, cut(self.histories), cut(self.ratings), cut(self.times), self.user_features
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +95,8 @@ class Train:
     def by_user(self) -> Queries:
         """Each user's whole training history."""
         items, ratings, times = (
-            Ragged.grouped(values, self.users, self.n_users) for values in (self.items, self.ratings, self.times)
+            Ragged.grouped(values, self.users, self.n_users)
+            for values in (self.items, self.ratings, self.times)
         )
         return Queries(np.arange(self.n_users), items, ratings, times, self.user_features)
 

@@ -18,7 +18,9 @@ def refuse_unknown(kind: str, given: Iterable[object], known: Iterable[str]) -> 
 class Settings(BaseModel):
     """A block of a suite."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True
+    )
     shorthand: ClassVar[str | None] = None  # the key that a bare value stands for
 
     @model_validator(mode="before")

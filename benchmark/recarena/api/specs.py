@@ -20,8 +20,12 @@ class ModelSpec:
     tasks: tuple[Task, ...] = ("ranking",)
     summary: str = ""
     needs: tuple[Need, ...] = ()
-    new_users: tuple[Literal["history", "profile"], ...] = ()  # what lets it serve a user it never saw
-    learns: bool = True  # False for a yardstick such as `random`, which `bench plugin check` then lets pass
+    new_users: tuple[
+        Literal["history", "profile"], ...
+    ] = ()  # what lets it serve a user it never saw
+    learns: bool = (
+        True  # False for a yardstick such as `random`, which `bench plugin check` then lets pass
+    )
 
 
 @dataclass(frozen=True)
@@ -40,7 +44,9 @@ class DatasetSpec:
     url_md5: str | None = None
     file_md5: str | None = None
     layout: Literal["table", "sequences"] = "table"
-    target: str | None = None  # "package.module:function", from the folder to `Tables`, for other layouts
+    target: str | None = (
+        None  # "package.module:function", from the folder to `Tables`, for other layouts
+    )
     bundled: str | None = None  # "package/path/to/file": a copy that an installed package carries
 
 

@@ -15,7 +15,14 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (running.run, results.report, listing.models, listing.datasets, running.split, results.recommend):
+for command in (
+    running.run,
+    results.report,
+    listing.models,
+    listing.datasets,
+    running.split,
+    results.recommend,
+):
     app.command()(command)
 app.add_typer(plugins.app, name="plugin")
 
@@ -29,7 +36,8 @@ def main() -> None:
         where = f"{error.filename}: " if error.filename else ""
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             _stop(
-                f"{where}the disk is full. Earlier results are whole; free some space and run the same command again", 2
+                f"{where}the disk is full. Earlier results are whole; free some space and run the same command again",
+                2,
             )
         _stop(f"{where}{error.strerror or error}", 2)
 

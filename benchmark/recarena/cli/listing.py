@@ -27,7 +27,10 @@ def models(name: Annotated[str | None, Argument(help="A model or a re-ranker.")]
     """List the models, or show one model's parameters and search space."""
     registry = open_registry()
     if name is None:
-        rows = [[o.spec.name, ", ".join(o.spec.tasks), o.package, o.spec.summary] for o in registry.models.all()]
+        rows = [
+            [o.spec.name, ", ".join(o.spec.tasks), o.package, o.spec.summary]
+            for o in registry.models.all()
+        ]
         _table(rows, "model", "tasks", "package", "summary")
         typer.echo()
         _table(
@@ -44,7 +47,10 @@ def models(name: Annotated[str | None, Argument(help="A model or a re-ranker.")]
     try:
         cls = Recipe(offer.spec.target, {}).load()
     except Exception as error:
-        typer.echo(f"error: {name} of {offer.package} cannot be imported: {type(error).__name__}: {error}", err=True)
+        typer.echo(
+            f"error: {name} of {offer.package} cannot be imported: {type(error).__name__}: {error}",
+            err=True,
+        )
         raise typer.Exit(1) from None
     typer.echo(f"{offer.spec.name} ({offer.package}): {offer.spec.summary}")
     for key in ("tasks", "needs", "new_users"):
@@ -54,14 +60,18 @@ def models(name: Annotated[str | None, Argument(help="A model or a re-ranker.")]
     rows = [
         [
             key,
-            "required" if field.is_required() else _shown(field.get_default(call_default_factory=True)),
+            "required"
+            if field.is_required()
+            else _shown(field.get_default(call_default_factory=True)),
             _shown(search.get(key, "")),
             _choices(field.annotation),
         ]
         for key, field in cls.Params.model_fields.items()
     ]
     typer.echo()
-    _table(rows, "parameter", "default", "search", "choices") if rows else typer.echo("It has no parameters.")
+    _table(rows, "parameter", "default", "search", "choices") if rows else typer.echo(
+        "It has no parameters."
+    )
 
 
 def _shown(value: Any) -> str:
@@ -75,9 +85,12 @@ def _choices(annotation: Any) -> str:
 
 def datasets(
     name: Annotated[
-        str | None, Argument(metavar="[NAME or SUITE]", help="A dataset, a suite or a file of interactions.")
+        str | None,
+        Argument(metavar="[NAME or SUITE]", help="A dataset, a suite or a file of interactions."),
     ] = None,
-    plots: Annotated[Path | None, Option(metavar="DIR", help="Also write pictures to this folder.")] = None,
+    plots: Annotated[
+        Path | None, Option(metavar="DIR", help="Also write pictures to this folder.")
+    ] = None,
 ) -> None:
     """List the datasets, or describe one."""
     registry = open_registry()
@@ -85,7 +98,8 @@ def datasets(
         from recarena.data.catalogue import data_folder, find
 
         rows = [
-            [o.spec.name, "at hand" if find(o.spec) else "to download", o.spec.summary] for o in registry.datasets.all()
+            [o.spec.name, "at hand" if find(o.spec) else "to download", o.spec.summary]
+            for o in registry.datasets.all()
         ]
         _table(rows, "dataset", "state", "summary")
         typer.echo(f"\nDatasets are kept in {data_folder()}; set BENCH_DATA to change that.")
@@ -97,10 +111,14 @@ def datasets(
     from recarena.running.suite_file import SuiteFile, read_suite, shipped
 
     path = Path(name)
-    if name not in registry.datasets.offers and (path.suffix.lower() in (".yaml", ".yml") or name in shipped()):
+    if name not in registry.datasets.offers and (
+        path.suffix.lower() in (".yaml", ".yml") or name in shipped()
+    ):
         suite = read_suite(name).suite()
     elif name in registry.datasets.offers or path.exists() or path.suffix:
-        suite = SuiteFile({"dataset": name if name in registry.datasets.offers else path, "models": ["pop"]}).suite()
+        suite = SuiteFile(
+            {"dataset": name if name in registry.datasets.offers else path, "models": ["pop"]}
+        ).suite()
     else:
         raise InputError(unknown("dataset or suite", name, [*registry.datasets.offers, *shipped()]))
     dataset = load(suite.dataset, suite.filters, suite.split, registry)

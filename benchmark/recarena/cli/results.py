@@ -11,7 +11,9 @@ from recarena.errors import InputError
 
 
 def report(
-    folders: Annotated[list[Path], Argument(metavar="DIR...", help="Results folders or published boards.")],
+    folders: Annotated[
+        list[Path], Argument(metavar="DIR...", help="Results folders or published boards.")
+    ],
     out: Annotated[Path, Option(help="Where to write the board.")],
 ) -> None:
     """Rebuild, merge or publish boards from their records."""
@@ -28,13 +30,18 @@ def report(
 def recommend(
     folder: Annotated[Path, Argument(metavar="DIR", help="The results folder of a finished run.")],
     model: Annotated[str, Option(help="A row of its board.")],
-    user: Annotated[list[str] | None, Option(help="A user's id; may be repeated.  [default: every user]")] = None,
+    user: Annotated[
+        list[str] | None, Option(help="A user's id; may be repeated.  [default: every user]")
+    ] = None,
     history: Annotated[
         list[str] | None,
-        Option(help="A new user's items, oldest first: ids with commas between, or one title each time."),
+        Option(
+            help="A new user's items, oldest first: ids with commas between, or one title each time."
+        ),
     ] = None,
     attribute: Annotated[
-        list[str] | None, Option(metavar="NAME=VALUE", help="A new user's attribute; may be repeated.")
+        list[str] | None,
+        Option(metavar="NAME=VALUE", help="A new user's attribute; may be repeated."),
     ] = None,
     k: Annotated[int, Option("--k", "-k", help="The length of each list.")] = 10,
     rerank: Annotated[str | None, Option(help="A re-ranker to apply, such as kmeans.")] = None,
@@ -54,7 +61,9 @@ def recommend(
         check_table_name(out)
     recommender = Recommender(folder, model, rerank)
     if history or attribute:
-        lists = recommender.for_new_user(history or (), dict(pair.split("=", 1) for pair in attribute or ()), k)
+        lists = recommender.for_new_user(
+            history or (), dict(pair.split("=", 1) for pair in attribute or ()), k
+        )
     else:
         lists = recommender.for_users(user, k)
     if out:

@@ -9,19 +9,33 @@ from typer import Argument, Option
 if TYPE_CHECKING:
     from recarena.report.board import Board
 
-SuiteName = Annotated[str, Argument(metavar="SUITE", help="A suite file, or the name of a shipped suite.")]
+SuiteName = Annotated[
+    str, Argument(metavar="SUITE", help="A suite file, or the name of a shipped suite.")
+]
 
 
 def run(
     suite: SuiteName,
     out: Annotated[Path | None, Option(help="The results folder.  [default: results/NAME]")] = None,
-    only: Annotated[str, Option(metavar="A,B", help="Run just these models; stored ones stay on the board.")] = "",
-    add: Annotated[str, Option(metavar="A,B", help="Run installed models that the suite does not list.")] = "",
-    trials: Annotated[int | None, Option(min=0, help="Trials for each model; 0 turns tuning off.")] = None,
+    only: Annotated[
+        str, Option(metavar="A,B", help="Run just these models; stored ones stay on the board.")
+    ] = "",
+    add: Annotated[
+        str, Option(metavar="A,B", help="Run installed models that the suite does not list.")
+    ] = "",
+    trials: Annotated[
+        int | None, Option(min=0, help="Trials for each model; 0 turns tuning off.")
+    ] = None,
     seeds: Annotated[int | None, Option(min=1, help="How many final seeds.")] = None,
-    workers: Annotated[int | None, Option(min=1, help="Worker processes.  [default: one for each core]")] = None,
-    device: Annotated[str, Option(help="cpu, cuda, or one for each worker: cuda:0,cuda:1.")] = "cpu",
-    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Send the jobs to this Dask scheduler.")] = None,
+    workers: Annotated[
+        int | None, Option(min=1, help="Worker processes.  [default: one for each core]")
+    ] = None,
+    device: Annotated[
+        str, Option(help="cpu, cuda, or one for each worker: cuda:0,cuda:1.")
+    ] = "cpu",
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Send the jobs to this Dask scheduler.")
+    ] = None,
 ) -> None:
     """Run or resume a suite, and write its leaderboard."""
     from recarena.running.run import Request, run_request
@@ -32,7 +46,9 @@ def run(
             read_suite(suite), Request(out, only, add, trials, seeds, workers, device, scheduler)
         )
     except KeyboardInterrupt:
-        typer.echo("Stopped. Finished trials and seeds are kept; the same command resumes.", err=True)
+        typer.echo(
+            "Stopped. Finished trials and seeds are kept; the same command resumes.", err=True
+        )
         raise typer.Exit(130) from None
     show(board, folder)
     raise typer.Exit(1 if board.unfinished else 0)
@@ -47,9 +63,14 @@ def show(board: "Board", folder: Path) -> None:
             typer.echo(f"\n{grid.title}\n{plain_table(grid)}")
     if board.leading:
         typer.echo("\n± half a 95% interval;  * cannot be told from the best")
-    for line in (*board.cautions, *(f"{entry.label} {entry.status}: {entry.reason}" for entry in board.unfinished)):
+    for line in (
+        *board.cautions,
+        *(f"{entry.label} {entry.status}: {entry.reason}" for entry in board.unfinished),
+    ):
         typer.echo(line)
-    typer.echo(f"\nThe board is in {folder / 'leaderboard.md'}, and as .html, .csv, .json and .tex beside it.")
+    typer.echo(
+        f"\nThe board is in {folder / 'leaderboard.md'}, and as .html, .csv, .json and .tex beside it."
+    )
 
 
 def split(suite: SuiteName, out: Annotated[Path, Option(help="The folder to write to.")]) -> None:
@@ -68,7 +89,9 @@ def split(suite: SuiteName, out: Annotated[Path, Option(help="The folder to writ
         for name, table in split_tables(arena.dataset, parts, fold)
     }
     if clash := [path for path in tables if {path.resolve(), path.resolve().parent} & inputs]:
-        raise InputError(f"{clash[0]} would be written among the suite's own data; choose another --out")
+        raise InputError(
+            f"{clash[0]} would be written among the suite's own data; choose another --out"
+        )
     for path, table in tables.items():
         write_table(path, table)
         typer.echo(f"{path}: {len(table):,} rows")

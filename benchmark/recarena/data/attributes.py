@@ -17,7 +17,13 @@ from recarena.errors import InputError
 from recarena.text import unguard_cell
 
 MOST_TAGS = 20  # of one item
-_SAME_AS = {"genre": "genres", "class": "genres", "movie_title": "title", "release_year": "year", "sex": "gender"}
+_SAME_AS = {
+    "genre": "genres",
+    "class": "genres",
+    "movie_title": "title",
+    "release_year": "year",
+    "sex": "gender",
+}
 _KIND_BY_NAME: dict[str, Kind] = {
     "age": "numeric",
     "year": "numeric",
@@ -36,27 +42,42 @@ def feature_name(column: Hashable) -> str:
     return _SAME_AS.get(name, name)
 
 
-def read_attributes(source: Traversable | pd.DataFrame, role: str, settings: DataSettings) -> pd.DataFrame:
+def read_attributes(
+    source: Traversable | pd.DataFrame, role: str, settings: DataSettings
+) -> pd.DataFrame:
     """A table of text, indexed by user or item id."""
     given = getattr(settings.columns, role)
 
     def id_columns(names: list[Hashable]) -> list[Hashable]:
-        return matches(names, role, given) or matches(names, role, None) or [n for n in names if plain(n) == "id"]
+        return (
+            matches(names, role, given)
+            or matches(names, role, None)
+            or [n for n in names if plain(n) == "id"]
+        )
 
     table = read_table(source, lambda line: bool(id_columns(list(line))), settings.encoding)
     if len(keys := id_columns(list(table.columns))) != 1:
-        raise InputError(f"{place(table)} needs a header with one column of {role} ids, such as `{role}_id`")
+        raise InputError(
+            f"{place(table)} needs a header with one column of {role} ids, such as `{role}_id`"
+        )
     names = {c: feature_name(c) for c in table.columns if c != keys[0] and feature_name(c)}
     if len(set(names.values())) < sum(column in names for column in table.columns):
         raise InputError(f"{place(table)}: two columns have the same name: {list(table.columns)}")
     attributes = pd.DataFrame(index=table.index)
     for column, name in names.items():
-        text = cells.as_text(table[column].map(_joined) if table[column].dtype == object else table[column])
+        text = cells.as_text(
+            table[column].map(_joined) if table[column].dtype == object else table[column]
+        )
         if str(column).endswith(":token_seq") and name != "title":
             text = text.str.replace(" ", "|")
         kind = settings.types.get(name) or (name not in _KIND_BY_NAME and _kind_of(name, text))
         if kind == "numeric" and (bad := _not_numbers(text)).any():
-            cells.refuse(table, column, bad, f"is not a number; mend it, or set `types: {{{name}: categorical}}`")
+            cells.refuse(
+                table,
+                column,
+                bad,
+                f"is not a number; mend it, or set `types: {{{name}: categorical}}`",
+            )
         attributes[name] = text.map(unguard_cell)
     index = pd.Index(cells.ids(table, keys[0]).astype("str"))
     fresh = ~attributes.assign(**{" id": index}).duplicated().to_numpy()
@@ -72,7 +93,9 @@ def to_features(table: pd.DataFrame | None, ids: Array, types: Mapping[str, str]
     if table is None:
         return Features(len(ids), {})
     if not table.index.isin(pd.Index(ids, dtype="str")).any():
-        example = f": it has ids like {table.index[0]!r}, and they have {ids[0]!r}" if len(table) else ""
+        example = (
+            f": it has ids like {table.index[0]!r}, and they have {ids[0]!r}" if len(table) else ""
+        )
         raise InputError(f"{place(table)} shares no id with the interactions{example}")
     table = table.reindex(ids, fill_value="")
     if "title" in table and "year" not in table:
@@ -93,7 +116,9 @@ def encode(text: "pd.Series[str]", kind: str) -> Feature:
         numbers = cells.as_numbers(text)
         numbers[~np.isfinite(numbers)] = np.nan
         bounds = pd.Series(numbers).agg(["min", "max"]).fillna(0)
-        return Feature("numeric", read_only(numbers), bounds=(float(bounds["min"]), float(bounds["max"])))
+        return Feature(
+            "numeric", read_only(numbers), bounds=(float(bounds["min"]), float(bounds["max"]))
+        )
     if kind == "categorical":
         codes, labels = _numbered(text.mask(text == ""))
         return Feature("categorical", read_only(codes), labels)
@@ -105,7 +130,9 @@ def encode(text: "pd.Series[str]", kind: str) -> Feature:
 
 def _numbered(values: "pd.Series[str]") -> tuple[Array, tuple[str, ...]]:
     """Codes and sorted labels. Spellings that differ only in letter case are one label."""
-    codes, labels = pd.factorize(values.groupby(values.str.lower().to_numpy()).transform("min"), sort=True)
+    codes, labels = pd.factorize(
+        values.groupby(values.str.lower().to_numpy()).transform("min"), sort=True
+    )
     return codes, tuple(labels)
 
 

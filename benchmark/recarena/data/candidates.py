@@ -24,9 +24,13 @@ class CandidateRule:
             return cls(name)
         if not (match := re.fullmatch(r"(uniform|popular)([1-9]\d*)", name)):
             size = re.sub(r"\D", "", name).lstrip("0") or "100"
-            raise ValueError(unknown("candidate set", name, ["full", f"uniform{size}", f"popular{size}"]))
+            raise ValueError(
+                unknown("candidate set", name, ["full", f"uniform{size}", f"popular{size}"])
+            )
         if int(match[2]) > MOST_NEGATIVES:
-            raise ValueError(f"{name} is past the limit of {MOST_NEGATIVES:,} negatives; use `full`")
+            raise ValueError(
+                f"{name} is past the limit of {MOST_NEGATIVES:,} negatives; use `full`"
+            )
         return cls(match[1], int(match[2]))
 
 
@@ -40,7 +44,9 @@ def draw_negatives(keys: Array, excluded: Ragged, weights: Array, size: int) -> 
     waiting, n_draws = np.arange(len(keys)), size + size // 2 + 8
     while len(waiting):
         for rows in np.array_split(waiting, -(-len(waiting) * n_draws // _CELLS)):
-            chosen[rows] = _first_allowed(_stream(keys[rows], weights, n_draws), excluded[rows], len(weights), size)
+            chosen[rows] = _first_allowed(
+                _stream(keys[rows], weights, n_draws), excluded[rows], len(weights), size
+            )
         waiting, n_draws = waiting[chosen[waiting, -1] < 0], n_draws * 3
         if n_draws > len(weights):
             break
@@ -53,7 +59,11 @@ def draw_negatives(keys: Array, excluded: Ragged, weights: Array, size: int) -> 
 def _stream(keys: Array, weights: Array, n_draws: int) -> Array:
     total = int(weights.sum())
     tickets = (mix(keys[:, None], np.arange(n_draws)) % np.uint64(total)).astype(np.int64)
-    return tickets if (weights == 1).all() else np.searchsorted(np.cumsum(weights), tickets, side="right")
+    return (
+        tickets
+        if (weights == 1).all()
+        else np.searchsorted(np.cumsum(weights), tickets, side="right")
+    )
 
 
 def _first_allowed(draws: Array, excluded: Ragged, n_items: int, size: int) -> Array:
@@ -61,7 +71,11 @@ def _first_allowed(draws: Array, excluded: Ragged, n_items: int, size: int) -> A
     pairs = draws + np.arange(len(draws))[:, None] * n_items
     # Sorted by pair and then by turn, with exclusions as turn 0, an allowed draw heads its group.
     turns = draws.shape[1] + 1
-    keys = np.sort(np.concatenate([(rows * n_items + banned) * turns, (pairs * turns + np.arange(1, turns)).ravel()]))
+    keys = np.sort(
+        np.concatenate(
+            [(rows * n_items + banned) * turns, (pairs * turns + np.arange(1, turns)).ravel()]
+        )
+    )
     pair, turn = np.divmod(keys, turns)
     heads = (np.diff(pair, prepend=-1) != 0) & (turn > 0)
     allowed = np.zeros(draws.shape, bool)

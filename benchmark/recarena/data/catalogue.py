@@ -16,7 +16,9 @@ TIMEOUT = 30  # seconds of silence from the server
 
 
 def data_folder() -> Path:
-    return Path(os.environ.get("BENCH_DATA") or platformdirs.user_cache_path("recarena")).expanduser()
+    return Path(
+        os.environ.get("BENCH_DATA") or platformdirs.user_cache_path("recarena")
+    ).expanduser()
 
 
 def find(spec: DatasetSpec) -> tuple[Traversable, str] | None:
@@ -53,7 +55,9 @@ def _inside(archive: Path, spec: DatasetSpec) -> Traversable:
     try:
         root = zipfile.Path(archive)
     except zipfile.BadZipFile:
-        raise InputError(f"{archive} is not a whole zip archive; delete it to download it again") from None
+        raise InputError(
+            f"{archive} is not a whole zip archive; delete it to download it again"
+        ) from None
     for folder in (root / spec.name, root):
         if (folder / spec.file).is_file():
             return folder
@@ -70,7 +74,11 @@ def _download(spec: DatasetSpec) -> None:
     try:
         known_hash = f"md5:{spec.url_md5}" if spec.url_md5 else None
         pooch.retrieve(
-            spec.url, known_hash, target.name, target.parent, downloader=pooch.HTTPDownloader(timeout=TIMEOUT)
+            spec.url,
+            known_hash,
+            target.name,
+            target.parent,
+            downloader=pooch.HTTPDownloader(timeout=TIMEOUT),
         )
     except (OSError, ValueError) as error:
         cause = "its checksum is wrong" if "MD5 hash" in str(error) else type(error).__name__

@@ -7,27 +7,40 @@ from typing import NoReturn
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_datetime64_any_dtype, is_float_dtype, is_integer_dtype, is_numeric_dtype
+from pandas.api.types import (
+    is_datetime64_any_dtype,
+    is_float_dtype,
+    is_integer_dtype,
+    is_numeric_dtype,
+)
 
 from recarena.api.arrays import Array
 from recarena.data.tables import place
 from recarena.errors import InputError
 from recarena.text import unguard_cell
 
-MISSING = r"(?i)|n/?a|nan|null|none|unknown|[-?]|#[a-z/0]+[!?]?"  # the last are a spreadsheet's errors
+MISSING = (
+    r"(?i)|n/?a|nan|null|none|unknown|[-?]|#[a-z/0]+[!?]?"  # the last are a spreadsheet's errors
+)
 _GROUPED = r"-?\d{1,3}(?:[,.' \u00a0\u202f]\d{3}){2,}"  # 978,300,760
 _DAY_AND_MONTH = r"^(\d{1,2})[/.-](\d{1,2})[/.-]\d{2,4}\b"
 
 
-def refuse(table: pd.DataFrame, column: Hashable, bad: "Array | pd.Series[bool]", problem: str) -> NoReturn:
+def refuse(
+    table: pd.DataFrame, column: Hashable, bad: "Array | pd.Series[bool]", problem: str
+) -> NoReturn:
     row = int(np.argmax(bad))
     value = table[column].iloc[row]
-    raise InputError(f"{place(table, row)}: {'' if pd.isna(value) else str(value)!r} in column {column!r} {problem}")
+    raise InputError(
+        f"{place(table, row)}: {'' if pd.isna(value) else str(value)!r} in column {column!r} {problem}"
+    )
 
 
 def as_text(cells: "pd.Series[str]") -> "pd.Series[str]":
     if is_float_dtype(cells) and (cells.dropna() % 1 == 0).all():
-        cells = cells.astype("Int64").astype("str")  # one gap turns a column of whole numbers into floats
+        cells = cells.astype("Int64").astype(
+            "str"
+        )  # one gap turns a column of whole numbers into floats
     return cells.astype("str").fillna("").str.strip()
 
 
@@ -49,7 +62,9 @@ def as_numbers(cells: "pd.Series[str]") -> Array:
     text = text.str.replace(r"^[$€£¥] ?| ?[$€£¥%]$", "", regex=True)
     decimal = _decimal_mark(text, cells.name)
     is_grouped = text.str.fullmatch(rf"-?\d{{1,3}}([^\d{decimal}-]\d{{3}})+([{decimal}]\d+)?")
-    text = text.mask(is_grouped, text.str.replace(rf"[^\d{decimal}-]", "", regex=True)).str.replace(",", ".")
+    text = text.mask(is_grouped, text.str.replace(rf"[^\d{decimal}-]", "", regex=True)).str.replace(
+        ",", "."
+    )
     return pd.to_numeric(text, errors="coerce").to_numpy(np.float64, na_value=np.nan)[codes]
 
 
@@ -112,10 +127,14 @@ def in_one_unit(parts: list[Array]) -> Array:
     latest = max(parts, key=np.max)
     factors = (ticks_per_second(latest) // ticks_per_second(part) for part in parts)
     is_coarser = (10**8 < part.max() < latest.max() // 100 for part in parts)
-    return np.concatenate([part * f if c else part for part, f, c in zip(parts, factors, is_coarser, strict=True)])
+    return np.concatenate(
+        [part * f if c else part for part, f, c in zip(parts, factors, is_coarser, strict=True)]
+    )
 
 
-def _fractions(table: pd.DataFrame, column: Hashable, text: "pd.Series[str]", numbers: Array) -> Array:
+def _fractions(
+    table: pd.DataFrame, column: Hashable, text: "pd.Series[str]", numbers: Array
+) -> Array:
     if (bad := ~(np.abs(numbers) < 2.0**62)).any():
         refuse(table, column, bad, "is not a time")
     if (rounded := text.str.fullmatch(r"\d([.,]\d{1,5})?[eE]\+?(0?[89]|1\d)")).mean() > 0.5:
@@ -131,19 +150,27 @@ def _formatted(text: "pd.Series[str]", time_format: str) -> "pd.Series[pd.Timest
         raise InputError(f"time_format {time_format!r}: {error}") from None
 
 
-def _dates(table: pd.DataFrame, column: Hashable, text: "pd.Series[str]") -> "pd.Series[pd.Timestamp]":
+def _dates(
+    table: pd.DataFrame, column: Hashable, text: "pd.Series[str]"
+) -> "pd.Series[pd.Timestamp]":
     dates = _formatted(text, "ISO8601")
     if not dates.hasnans:
         return dates
     first, second = text.str.extract(_DAY_AND_MONTH).astype(float).to_numpy().T
     day_first, month_first = (first > 12).any(), (second > 12).any()
     if day_first and month_first:
-        refuse(table, column, second > 12, "has the month first, while other lines have the day first")
+        refuse(
+            table, column, second > 12, "has the month first, while other lines have the day first"
+        )
     if not day_first and not month_first and (differ := np.abs(first - second) > 0).any():
-        setting = 'add `time_format: "%d/%m/%Y"` or `"%m/%d/%Y"`, with any time of day, to `dataset`'
+        setting = (
+            'add `time_format: "%d/%m/%Y"` or `"%m/%d/%Y"`, with any time of day, to `dataset`'
+        )
         refuse(table, column, differ, f"reads both day first and month first; {setting}")
     with warnings.catch_warnings(action="ignore"):
-        rest = pd.to_datetime(text[dates.isna()], format="mixed", dayfirst=day_first, utc=True, errors="coerce")
+        rest = pd.to_datetime(
+            text[dates.isna()], format="mixed", dayfirst=day_first, utc=True, errors="coerce"
+        )
     return dates.dt.as_unit("us").fillna(rest)
 
 

@@ -11,21 +11,49 @@ from recarena.errors import InputError, unknown
 
 _THINGS = {
     "user": ("user", "customer", "reviewer", "visitor", "member", "session"),
-    "item": ("item", "movie", "product", "book", "song", "track", "article", "business", "anime", "game"),
+    "item": (
+        "item",
+        "movie",
+        "product",
+        "book",
+        "song",
+        "track",
+        "article",
+        "business",
+        "anime",
+        "game",
+    ),
 }
 # Within a role, a name of an earlier group wins over a name of a later one.
 USUAL_NAMES: dict[str, tuple[tuple[str, ...], ...]] = {
-    "user": (("userid",), ("user", "uid"), tuple(f"{n}id" for n in _THINGS["user"]), _THINGS["user"]),
+    "user": (
+        ("userid",),
+        ("user", "uid"),
+        tuple(f"{n}id" for n in _THINGS["user"]),
+        _THINGS["user"],
+    ),
     "item": (
         ("itemid",),
         ("item", "iid"),
         (*(f"{n}id" for n in _THINGS["item"]), "asin", "isbn", "sku"),
         _THINGS["item"],
     ),
-    "rating": (("rating", "ratings"), ("score", "stars", "overall", "bookrating", "userrating", "rate")),
+    "rating": (
+        ("rating", "ratings"),
+        ("score", "stars", "overall", "bookrating", "userrating", "rate"),
+    ),
     "time": (
         ("timestamp", "timestamps", "unixreviewtime", "unixtime", "timestampms", "ts"),
-        ("time", "datetime", "date", "createdat", "ratedat", "eventtime", "reviewtime", "ratingdate"),
+        (
+            "time",
+            "datetime",
+            "date",
+            "createdat",
+            "ratedat",
+            "eventtime",
+            "reviewtime",
+            "ratingdate",
+        ),
     ),
 }
 
@@ -37,7 +65,9 @@ def plain(name: object) -> str:
 
 def matches(names: Sequence[Hashable], role: str, given: int | str | None) -> list[Hashable]:
     if isinstance(given, str):
-        return [name for name in names if name == given] or [n for n in names if plain(n) == plain(given)]
+        return [name for name in names if name == given] or [
+            n for n in names if plain(n) == plain(given)
+        ]
     groups = ([name for name in names if plain(name) in group] for group in USUAL_NAMES[role])
     return next((group for group in groups if group), [])
 
@@ -53,7 +83,9 @@ def find_columns(table: pd.DataFrame, columns: Columns) -> dict[str, Hashable]:
     for role, given in columns:
         if isinstance(given, int):
             if given >= len(names):
-                raise InputError(f"{place(table)} has no column {given} for the {role}; positions start at 0")
+                raise InputError(
+                    f"{place(table)} has no column {given} for the {role}; positions start at 0"
+                )
             options = [name for name in names if name == names[given]]
         else:
             options = matches(names, role, given)

@@ -80,7 +80,9 @@ class Dataset:
         return mix(users[self.rows.users], self.item_ids.keys[self.rows.items])
 
     def keeping(self, rows: Array, note: str | None = None) -> "Dataset":
-        return replace(self, rows=self.rows.take(rows), notes=self.notes + ((note,) if note else ()))
+        return replace(
+            self, rows=self.rows.take(rows), notes=self.notes + ((note,) if note else ())
+        )
 
     def as_train(self, mask: Array) -> Train:
         """The chosen rows as a model sees them. Tags of any other row stay out."""

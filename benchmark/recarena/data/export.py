@@ -33,7 +33,9 @@ def check_table_name(path: Path) -> None:
 
 
 def write_table(path: Path, table: pd.DataFrame) -> None:
-    files.write(path, as_csv(table) if path.suffix.lower() == ".csv" else table.to_parquet(index=False))
+    files.write(
+        path, as_csv(table) if path.suffix.lower() == ".csv" else table.to_parquet(index=False)
+    )
 
 
 def _names(ids: Ids, indices: Array) -> pd.Categorical:
@@ -67,5 +69,7 @@ def split_tables(dataset: Dataset, parts: Array, fold: Fold) -> Iterator[tuple[s
             cells = {name: as_cells(column) for name, column in features.columns.items()}
             yield (
                 f"{role}s",
-                pd.DataFrame({f"{role}_id": ids.names, **cells}, dtype="str").iloc[ids.in_reading_order()],
+                pd.DataFrame({f"{role}_id": ids.names, **cells}, dtype="str").iloc[
+                    ids.in_reading_order()
+                ],
             )

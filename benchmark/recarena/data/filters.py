@@ -20,11 +20,17 @@ def filtered(dataset: Dataset, filters: Filters, seed: int) -> Dataset:
     if filters.min_rating is not None:
         if not dataset.has_ratings:
             raise InputError("the filter `min_rating` needs a rating column")
-        dataset = _keep(dataset, dataset.rows.ratings >= filters.min_rating, f"min_rating: {filters.min_rating:g}")
+        dataset = _keep(
+            dataset,
+            dataset.rows.ratings >= filters.min_rating,
+            f"min_rating: {filters.min_rating:g}",
+        )
     if filters.sample_users:
         order = np.argsort(mix(salt("sample", seed), dataset.user_ids.keys))
         chosen = order[: how_many(filters.sample_users, len(order))]
-        dataset = _keep(dataset, np.isin(dataset.rows.users, chosen), f"sample_users: {filters.sample_users:g}")
+        dataset = _keep(
+            dataset, np.isin(dataset.rows.users, chosen), f"sample_users: {filters.sample_users:g}"
+        )
     least = max(filters.core, filters.min_user_rows), max(filters.core, filters.min_item_rows)
     if least != (1, 1):
         rule = f"min_user_rows: {least[0]}, min_item_rows: {least[1]}"
@@ -36,7 +42,9 @@ def _core(dataset: Dataset, per_user: int, per_item: int) -> Array:
     users, items = dataset.rows.users, dataset.rows.items
     kept = np.ones(len(users), bool)
     while True:
-        enough = (np.bincount(users, kept)[users] >= per_user) & (np.bincount(items, kept)[items] >= per_item)
+        enough = (np.bincount(users, kept)[users] >= per_user) & (
+            np.bincount(items, kept)[items] >= per_item
+        )
         if not (kept & ~enough).any():
             return kept
         kept &= enough
@@ -54,7 +62,9 @@ def _keep(dataset: Dataset, kept: Array, rule: str) -> Dataset:
         f"{counted(len(dataset.item_ids) - len(item_ids), 'item')}."
     )
     rows = replace(rows, users=users, items=items)
-    return replace(dataset, rows=rows, user_ids=user_ids, item_ids=item_ids, notes=(*dataset.notes, note))
+    return replace(
+        dataset, rows=rows, user_ids=user_ids, item_ids=item_ids, notes=(*dataset.notes, note)
+    )
 
 
 def _renumber(ids: Ids, indices: Array) -> tuple[Ids, Array]:

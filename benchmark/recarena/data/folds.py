@@ -26,8 +26,13 @@ class Stage:
 
     def fingerprint(self) -> str:
         known = self.known
-        features = [fingerprint_features(known.user_features), fingerprint_features(known.item_features)]
-        rows = digest(known.n_users, known.n_items, known.users, known.items, known.ratings, known.times)
+        features = [
+            fingerprint_features(known.user_features),
+            fingerprint_features(known.item_features),
+        ]
+        rows = digest(
+            known.n_users, known.n_items, known.users, known.items, known.ratings, known.times
+        )
         negatives = {name: digest(*drawn.flat()) for name, drawn in self.holdout.negatives.items()}
         return digest(rows, features, self.holdout.fingerprint(), negatives)
 
@@ -40,7 +45,11 @@ class Fold:
 
 
 def make_fold(
-    dataset: Dataset, parts: Array, candidates: Sequence[str], seed: int, fixed: pd.DataFrame | None = None
+    dataset: Dataset,
+    parts: Array,
+    candidates: Sequence[str],
+    seed: int,
+    fixed: pd.DataFrame | None = None,
 ) -> Fold:
     """`fixed` holds test negatives (user, item) for the first candidate set."""
     train, both = dataset.as_train(parts == TRAIN), dataset.as_train(parts < TEST)
@@ -66,9 +75,13 @@ def make_fold(
                 "their targets are ranked against all that there are."
             )
     if cold := int((test.revealed.histories.lengths == 0).sum()):
-        notes.append(f"{counted(cold, 'test user')} have no history, and are scored like the others.")
+        notes.append(
+            f"{counted(cold, 'test user')} have no history, and are scored like the others."
+        )
     if unseen := int((train.item_counts[test.targets.flat()[1]] == 0).sum()):
-        notes.append(f"{counted(unseen, 'test row')} have an item with no training row, and are scored too.")
+        notes.append(
+            f"{counted(unseen, 'test row')} have an item with no training row, and are scored too."
+        )
     return Fold(Stage(train, valid), Stage(both, test), tuple(notes))
 
 
@@ -85,7 +98,9 @@ def _fixed_negatives(table: pd.DataFrame, dataset: Dataset, test: Holdout) -> tu
     lacking = (negatives.lengths == 0) & (test.excluded().lengths < n_items)
     if lacking.any():
         user = dataset.user_ids.names[test.revealed.users[lacking.argmax()]]
-        raise InputError(f"{place(table)} has no negatives for {counted(lacking.sum(), 'test user')}, such as {user!r}")
+        raise InputError(
+            f"{place(table)} has no negatives for {counted(lacking.sum(), 'test user')}, such as {user!r}"
+        )
     note = (
         f"The test negatives come from a file. Removed from it: {counted(is_target.sum(), 'target')}, "
         f"{counted(is_seen.sum(), 'seen item')}, {counted(usable.sum() - len(pairs), 'repeat')} and "

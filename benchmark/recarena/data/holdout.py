@@ -39,16 +39,22 @@ class Holdout:
         if rule.method == "full":
             return self
         weights = self.item_counts if rule.method == "popular" else np.ones_like(self.item_counts)
-        drawn = draw_negatives(mix(self.keys, salt(rule.method, 0)), self.excluded(), weights, rule.size)
+        drawn = draw_negatives(
+            mix(self.keys, salt(rule.method, 0)), self.excluded(), weights, rule.size
+        )
         return replace(self, negatives={**self.negatives, name: drawn})
 
     def fingerprint(self) -> str:
         """Of the answers; the revealed rows are fingerprinted with their own part."""
         columns = self.targets, self.ratings, self.preceding
-        return digest(self.revealed.users, self.keys, *(digest(*column.flat()) for column in columns))
+        return digest(
+            self.revealed.users, self.keys, *(digest(*column.flat()) for column in columns)
+        )
 
 
-def hold_out(dataset: Dataset, parts: Array, part: int, revealed: Train, item_counts: Array, seed: int) -> Holdout:
+def hold_out(
+    dataset: Dataset, parts: Array, part: int, revealed: Train, item_counts: Array, seed: int
+) -> Holdout:
     """The holdout of one part. `revealed` holds the rows of the parts before it."""
     rows = dataset.rows
     held = np.flatnonzero(parts == part)
@@ -56,7 +62,8 @@ def hold_out(dataset: Dataset, parts: Array, part: int, revealed: Train, item_co
     lengths = revealed.by_user.histories.lengths
     preceding = np.cumsum(parts < part)[held] - (np.cumsum(lengths) - lengths)[rows.users[held]]
     targets, ratings, before = (
-        Ragged.grouped(values, numbers, len(users)) for values in (rows.items[held], rows.ratings[held], preceding)
+        Ragged.grouped(values, numbers, len(users))
+        for values in (rows.items[held], rows.ratings[held], preceding)
     )
     keys = mix(salt(f"holdout {part}", seed), dataset.user_ids.keys[users])
     return Holdout(revealed.by_user.take(users), targets, ratings, before, keys, item_counts)

@@ -21,12 +21,18 @@ def read_rows(source: Traversable | pd.DataFrame, settings: DataSettings) -> pd.
         table, columns = _read_sequences(source, settings.encoding), Columns()
     else:
         table = read_table(source, lambda line: is_header(line, columns), settings.encoding)
-        if table.columns.equals(pd.RangeIndex(4)) and columns == Columns() and _is_movielens(source):
+        if (
+            table.columns.equals(pd.RangeIndex(4))
+            and columns == Columns()
+            and _is_movielens(source)
+        ):
             columns = Columns(user=0, item=1, rating=2, time=3)
     if table.empty:
         raise InputError(f"{place(table)} has no rows")
     found = find_columns(table, columns)
-    rows = pd.DataFrame({role: cells.ids(table, found[role]) for role in ("user", "item")}, index=table.index)
+    rows = pd.DataFrame(
+        {role: cells.ids(table, found[role]) for role in ("user", "item")}, index=table.index
+    )
     if "rating" in found and not _is_blank(table[found["rating"]]):
         rows["rating"] = cells.ratings(table, found["rating"])
     if "time" in found and not _is_blank(table[found["time"]]):
@@ -48,7 +54,10 @@ def _read_sequences(file: Traversable, encoding: str | None) -> pd.DataFrame:
     lines = [line.split() for line in decode(read_bytes(file), encoding).splitlines()]
     lengths = [len(line[1:]) for line in lines]
     table = pd.DataFrame(
-        {"user": [line[0] for line in lines for _ in line[1:]], "item": [i for line in lines for i in line[1:]]},
+        {
+            "user": [line[0] for line in lines for _ in line[1:]],
+            "item": [i for line in lines for i in line[1:]],
+        },
         index=np.repeat(np.arange(1, len(lines) + 1), lengths),
     )
     table.attrs = {"source": str(file), "unit": "line"}

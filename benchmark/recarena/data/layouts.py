@@ -49,7 +49,9 @@ def ratings_file(folder: Path) -> str:
     for name in names:
         if (folder / name).is_file():
             return name
-    raise InputError(f"{folder} holds none of {', '.join(RATINGS_FILES)} or NAME.inter; name the file itself")
+    raise InputError(
+        f"{folder} holds none of {', '.join(RATINGS_FILES)} or NAME.inter; name the file itself"
+    )
 
 
 def files_beside(folder: Traversable, ratings: str) -> dict[str, Traversable]:
@@ -68,7 +70,9 @@ def with_header(source: Traversable | pd.DataFrame) -> Traversable | pd.DataFram
     separator, names = _HEADLESS[source.name]
     table = read_table(source, separator=separator)
     if table.shape[1] != len(names):
-        raise InputError(f"{source} has {table.shape[1]} columns; the MovieLens file has {len(names)}")
+        raise InputError(
+            f"{source} has {table.shape[1]} columns; the MovieLens file has {len(names)}"
+        )
     table.columns = pd.Index(names)
     if source.name == "u.item":
         flags = table[_ML100K_GENRES] == "1"

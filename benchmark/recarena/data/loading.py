@@ -37,7 +37,9 @@ class _Sources:
     notes: tuple[str, ...] = ()
 
 
-def load(settings: DataSettings, filters: Filters, split: SplitSettings, registry: Registry) -> Dataset:
+def load(
+    settings: DataSettings, filters: Filters, split: SplitSettings, registry: Registry
+) -> Dataset:
     sources = _locate(settings, registry)
     dataset = without_repeats(in_time_order(_read(sources), split), settings.repeats)
     return _with_features(filtered(dataset, filters, split.seed), sources)
@@ -48,12 +50,22 @@ def _locate(settings: DataSettings, registry: Registry) -> _Sources:
         sources = _named(settings.name, settings, registry)
     elif isinstance(path := settings.path, Path) and path.is_dir():
         file = layouts.ratings_file(path)
-        sources = _Sources(path.name, settings, {TRAIN: path / file}, {**layouts.files_beside(path, file)})
-    else:
-        given = {TRAIN: settings.train if path is None else path, VALID: settings.valid, TEST: settings.test}
-        parts: dict[int, Source] = {part: source for part, source in given.items() if source is not None}
         sources = _Sources(
-            "DataFrame" if isinstance(first := parts[TRAIN], pd.DataFrame) else first.name, settings, parts
+            path.name, settings, {TRAIN: path / file}, {**layouts.files_beside(path, file)}
+        )
+    else:
+        given = {
+            TRAIN: settings.train if path is None else path,
+            VALID: settings.valid,
+            TEST: settings.test,
+        }
+        parts: dict[int, Source] = {
+            part: source for part, source in given.items() if source is not None
+        }
+        sources = _Sources(
+            "DataFrame" if isinstance(first := parts[TRAIN], pd.DataFrame) else first.name,
+            settings,
+            parts,
         )
     own = {"users": settings.users, "items": settings.items}
     sources.beside |= {role: source for role, source in own.items() if source is not None}
@@ -64,11 +76,19 @@ def _named(name: str, settings: DataSettings, registry: Registry) -> _Sources:
     spec = registry.datasets.find(name).spec
     folder, file = catalogue.fetch(spec)
     altered = catalogue.is_altered(spec, folder / file)
-    notes = (f"This copy of {file} is not the published one: its checksum differs.",) if altered else ()
+    notes = (
+        (f"This copy of {file} is not the published one: its checksum differs.",) if altered else ()
+    )
     settings = settings.model_copy(update={"layout": spec.layout})
     if not spec.target:
-        return _Sources(name, settings, {TRAIN: folder / file}, {**layouts.files_beside(folder, file)}, notes)
-    tables = {role: table for role, table in vars(resolve_name(spec.target)(folder)).items() if table is not None}
+        return _Sources(
+            name, settings, {TRAIN: folder / file}, {**layouts.files_beside(folder, file)}, notes
+        )
+    tables = {
+        role: table
+        for role, table in vars(resolve_name(spec.target)(folder)).items()
+        if table is not None
+    }
     return _Sources(name, settings, {TRAIN: tables.pop("ratings")}, tables, notes)
 
 
@@ -78,18 +98,28 @@ def _read(sources: _Sources) -> Dataset:
     pa.default_memory_pool().release_unused()
     for table in tables[1:]:
         if lacking := set(table.columns) ^ set(tables[0].columns):
-            raise InputError(f"only one of {place(tables[0])} and {place(table)} has a {min(lacking)} column")
+            raise InputError(
+                f"only one of {place(tables[0])} and {place(table)} has a {min(lacking)} column"
+            )
     user_ids, users = Ids.number(pd.Series(union_categoricals([table["user"] for table in tables])))
     item_ids, items = Ids.number(pd.Series(union_categoricals([table["item"] for table in tables])))
     has_ratings, has_times = "rating" in tables[0], "time" in tables[0]
-    ratings = np.concatenate([t["rating"] for t in tables]) if has_ratings else np.ones(len(users), np.float32)
+    ratings = (
+        np.concatenate([t["rating"] for t in tables])
+        if has_ratings
+        else np.ones(len(users), np.float32)
+    )
     times = np.arange(len(users))
     if has_times:
         times = in_one_unit([table["time"].to_numpy() for table in tables])
     parts = np.repeat(np.array(list(sources.parts), np.int8), [len(table) for table in tables])
-    notes = sources.notes + (() if has_times else ("The data has no time column: row order stands for time.",))
+    notes = sources.notes + (
+        () if has_times else ("The data has no time column: row order stands for time.",)
+    )
     rows, none = Rows(users, items, ratings, times, parts), Features(0, {})
-    return Dataset(sources.name, rows, user_ids, item_ids, none, none, has_ratings, has_times, notes=notes)
+    return Dataset(
+        sources.name, rows, user_ids, item_ids, none, none, has_ratings, has_times, notes=notes
+    )
 
 
 def _with_features(dataset: Dataset, sources: _Sources) -> Dataset:

@@ -22,7 +22,9 @@ def in_time_order(dataset: Dataset, split: SplitSettings) -> Dataset:
     times = rows.times - rows.times.min() if fits else _ranks(rows.times)
     moments = rows.users * (int(times.max()) + 1) + times
     if rows.parts.any() and _parts_follow_time(moments, dataset):
-        moments = moments * 3 + rows.parts  # a ready-made target stays after the rows that it ties with
+        moments = (
+            moments * 3 + rows.parts
+        )  # a ready-made target stays after the rows that it ties with
     if split.ties == "file":
         return dataset.keeping(np.argsort(moments, kind="stable"))
     bits = np.uint64(len(rows).bit_length())
@@ -50,16 +52,23 @@ def without_repeats(dataset: Dataset, policy: str) -> Dataset:
     if policy == "keep":
         return dataset.keeping(np.arange(len(rows)), f"{repeated}; all are kept (`repeats: keep`).")
     dropped = pd.Index(pairs).duplicated("first" if policy == "first" else "last")
-    return dataset.keeping(~dropped, f"{repeated} and were dropped; the {policy} is kept (`repeats: {policy}`).")
+    return dataset.keeping(
+        ~dropped, f"{repeated} and were dropped; the {policy} is kept (`repeats: {policy}`)."
+    )
 
 
 def _refuse_overlap(dataset: Dataset, pairs: Array, policy: str) -> None:
     rows = dataset.rows
-    events = pd.DataFrame({"pair": pairs, "time": rows.times * (policy == "keep"), "part": rows.parts})
+    events = pd.DataFrame(
+        {"pair": pairs, "time": rows.times * (policy == "keep"), "part": rows.parts}
+    )
     shared = (events.duplicated(["pair", "time"]) & ~events.duplicated()).to_numpy()
     if shared.any():
         row = shared.argmax()
-        user, item = dataset.user_ids.names[rows.users[row]], dataset.item_ids.names[rows.items[row]]
+        user, item = (
+            dataset.user_ids.names[rows.users[row]],
+            dataset.item_ids.names[rows.items[row]],
+        )
         hint = "" if policy == "keep" else ". If users return to items, set `repeats: keep`"
         raise InputError(
             f"the train, valid and test files overlap in {counted(shared.sum(), 'row')}, "

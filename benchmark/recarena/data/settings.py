@@ -5,7 +5,14 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import pandas as pd
-from pydantic import Field, NonNegativeInt, PlainValidator, PositiveInt, ValidationInfo, model_validator
+from pydantic import (
+    Field,
+    NonNegativeInt,
+    PlainValidator,
+    PositiveInt,
+    ValidationInfo,
+    model_validator,
+)
 
 from recarena.api.features import Kind
 from recarena.api.settings import Settings
@@ -60,7 +67,9 @@ class DataSettings(Settings):
     def _one_source(self) -> Self:
         if sum(source is not None for source in (self.name, self.path, self.train)) != 1:
             raise ValueError("give one of `name`, `path`, or `train` with `test`")
-        if (self.train is None) != (self.test is None) or (self.train is None and self.valid is not None):
+        if (self.train is None) != (self.test is None) or (
+            self.train is None and self.valid is not None
+        ):
             raise ValueError("a ready-made split needs both `train` and `test`")
         try:
             codecs.lookup(self.encoding or "utf-8")
@@ -107,5 +116,7 @@ class SplitSettings(Settings):
             raise ValueError(f"the {self.method} split has no setting {min(idle)!r}")
         test = 1 / self.folds if self.method == "kfold" else self.test
         if self.method != "users" and test + self.valid >= 1:
-            raise ValueError("`test` and `valid` are shares of all rows, and must leave some for training")
+            raise ValueError(
+                "`test` and `valid` are shares of all rows, and must leave some for training"
+            )
         return self

@@ -54,7 +54,9 @@ def _last_rows(dataset: Dataset, test: float, valid: float, description: str) ->
 
 
 def _leave_one_out(dataset: Dataset, settings: SplitSettings) -> Split:
-    return _last_rows(dataset, 0, 0, "Leave-one-out: a user's last row is the test, and the one before validates.")
+    return _last_rows(
+        dataset, 0, 0, "Leave-one-out: a user's last row is the test, and the one before validates."
+    )
 
 
 def _temporal(dataset: Dataset, settings: SplitSettings) -> Split:
@@ -70,8 +72,14 @@ def _shuffled(dataset: Dataset, purpose: str, seed: int) -> Array:
 def _random(dataset: Dataset, settings: SplitSettings) -> Split:
     n_rows = len(dataset.rows)
     places = np.argsort(_shuffled(dataset, "split", settings.seed))
-    parts = _parts(places < round(settings.test * n_rows), places < round((settings.test + settings.valid) * n_rows))
-    return Split(f"A random {settings.test:.0%} of the rows are the test, and {settings.valid:.0%} validate.", [parts])
+    parts = _parts(
+        places < round(settings.test * n_rows),
+        places < round((settings.test + settings.valid) * n_rows),
+    )
+    return Split(
+        f"A random {settings.test:.0%} of the rows are the test, and {settings.valid:.0%} validate.",
+        [parts],
+    )
 
 
 def _kfold(dataset: Dataset, settings: SplitSettings) -> Split:
@@ -83,7 +91,9 @@ def _kfold(dataset: Dataset, settings: SplitSettings) -> Split:
         order = _shuffled(dataset, f"fold {fold}", settings.seed)
         parts[order[fold_of[order] != fold][: round(settings.valid * n_rows)]] = VALID
         folds.append(parts)
-    text = f"{n_folds} random folds, pooled. Each is tuned apart, on {settings.valid:.0%} of the rows."
+    text = (
+        f"{n_folds} random folds, pooled. Each is tuned apart, on {settings.valid:.0%} of the rows."
+    )
     return Split(text, folds)
 
 
@@ -91,11 +101,17 @@ def _global_time(dataset: Dataset, settings: SplitSettings) -> Split:
     times = dataset.rows.times
     ordered = np.sort(times)
     if isinstance(settings.at, str):
-        if pd.isna(date := pd.to_datetime(settings.at, format="ISO8601", utc=True, errors="coerce")):
+        if pd.isna(
+            date := pd.to_datetime(settings.at, format="ISO8601", utc=True, errors="coerce")
+        ):
             raise InputError(f"split.at: {settings.at!r} is not a date like 2021-03-31")
         cut = int(date.timestamp()) * ticks_per_second(times)
     else:
-        cut = int(ordered[-how_many(settings.test, len(times))]) if settings.at is None else settings.at
+        cut = (
+            int(ordered[-how_many(settings.test, len(times))])
+            if settings.at is None
+            else settings.at
+        )
     n_earlier = int((times < cut).sum())
     valid_cut = ordered[max(n_earlier - how_many(settings.valid, len(times)), 0)]
     text = f"One cut in time: rows from {settings.at or cut} on are the test; the {settings.valid:.0%} before validate."
@@ -106,7 +122,11 @@ def _users(dataset: Dataset, settings: SplitSettings) -> Split:
     ids = dataset.user_ids
     n_test, n_valid = how_many(settings.test, len(ids)), how_many(settings.valid, len(ids))
     last = settings.pick == "last"
-    order = ids.in_reading_order()[::-1] if last else np.argsort(mix(salt("split", settings.seed), ids.keys))
+    order = (
+        ids.in_reading_order()[::-1]
+        if last
+        else np.argsort(mix(salt("split", settings.seed), ids.keys))
+    )
     places = np.argsort(order)[dataset.rows.users]
     text = (
         f"Whole users are held out ({'the last by id' if last else 'at random'}): "
@@ -122,7 +142,9 @@ def _given(dataset: Dataset, settings: SplitSettings) -> Split:
     trained = np.flatnonzero(parts == TRAIN)
     counts = np.bincount(dataset.rows.users[trained])
     parts[trained[(np.cumsum(counts) - 1)[counts > 1]]] = VALID
-    return Split("Ready-made train and test files; each user's last training row validates.", [parts])
+    return Split(
+        "Ready-made train and test files; each user's last training row validates.", [parts]
+    )
 
 
 _METHODS = {

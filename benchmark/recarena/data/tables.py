@@ -101,7 +101,9 @@ def _find_start(
         if sum(map(bool, cells := _cells(line, separator))) > 1 and is_header(cells)
     ]
     if headers:
-        _, number, rank, cells = min(headers)  # a title's words may pass for a header split by spaces
+        _, number, rank, cells = min(
+            headers
+        )  # a title's words may pass for a header split by spaces
         return separators[rank], number + 1, cells
     separator = max(separators, key=lambda option: _shape(lines, option)[0])
     share, width = _shape(lines, separator)
@@ -112,11 +114,15 @@ def _find_start(
     return separator, next(full, 0), None
 
 
-def _parse(text: str, is_header: Callable[[list[str]], bool], separator: str | None) -> pd.DataFrame:
+def _parse(
+    text: str, is_header: Callable[[list[str]], bool], separator: str | None
+) -> pd.DataFrame:
     lines = _LINE_BREAK.split(text[: 2**20], SAMPLE_LINES)[:SAMPLE_LINES]
     if not any(line.strip() for line in lines):
         raise _Malformed("the file is empty")
-    separator, above, header = _find_start(lines, is_header, (separator,) if separator else SEPARATORS)
+    separator, above, header = _find_start(
+        lines, is_header, (separator,) if separator else SEPARATORS
+    )
     width = len(header or _cells(lines[above], separator))
     if separator == "::":
         text, separator = text.replace("::", _UNIT_SEPARATOR), _UNIT_SEPARATOR
@@ -139,7 +145,9 @@ def _rows(content: bytes, separator: str, above: int, width: int) -> pd.DataFram
     names = [str(number) for number in range(width)]
     table: pd.DataFrame = pyarrow.csv.read_csv(
         pa.BufferReader(content),
-        pyarrow.csv.ReadOptions(skip_rows=above, column_names=names, use_threads=False, block_size=2**26),
+        pyarrow.csv.ReadOptions(
+            skip_rows=above, column_names=names, use_threads=False, block_size=2**26
+        ),
         pyarrow.csv.ParseOptions(
             delimiter=separator,
             quote_char=False if separator == _UNIT_SEPARATOR else '"',
@@ -162,7 +170,9 @@ def _refitted(misfits: dict[int, list[str]], width: int) -> pd.DataFrame:
     """Spreadsheets add and drop empty cells at the end of a line; any other misfit is an error."""
     for number, cells in misfits.items():
         if any(cell.strip() for cell in cells[width:]):
-            raise _Malformed(f"line {number} has {len(cells)} cells where the others have {width}: {cells}")
+            raise _Malformed(
+                f"line {number} has {len(cells)} cells where the others have {width}: {cells}"
+            )
         if any("\n" in cell for cell in cells):
             raise _Malformed(f"line {number} opens a quote that is not closed")
     rows = [(cells + [""] * width)[:width] for cells in misfits.values()]

@@ -59,7 +59,9 @@ def _diversity(items: Array, train: Train) -> PerUser:
     n_genres = genres.sum(axis=1)
     unit = diags_array(1 / np.sqrt(np.maximum(n_genres, 1))) @ genres
     listed = (items >= 0) & (n_genres[items] > 0)
-    chosen = csr_array((np.ones(listed.sum()), (np.nonzero(listed)[0], items[listed])), (len(items), train.n_items))
+    chosen = csr_array(
+        (np.ones(listed.sum()), (np.nonzero(listed)[0], items[listed])), (len(items), train.n_items)
+    )
     n = listed.sum(axis=1)
     similarity = ((chosen @ unit).power(2).sum(axis=1) - n) / np.maximum(n * (n - 1), 1)
     return PerUser((1 - similarity) * (n > 1), (n > 1) * 1.0)
@@ -85,7 +87,11 @@ def _coverage(items: Array, train: Train) -> PerUser:
 def _gini(items: Array, train: Train) -> PerUser:
     exposure = np.bincount(items[items >= 0], minlength=train.n_items)
     ordered = np.sort(exposure)
-    below_less_above = np.searchsorted(ordered, exposure) + np.searchsorted(ordered, exposure, "right") - len(ordered)
+    below_less_above = (
+        np.searchsorted(ordered, exposure)
+        + np.searchsorted(ordered, exposure, "right")
+        - len(ordered)
+    )
     slopes = below_less_above / len(ordered)
     gini = float(slopes @ exposure / exposure.sum())
     return _spread_over_users(gini, (slopes - gini) / exposure.sum(), items)

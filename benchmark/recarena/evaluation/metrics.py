@@ -62,7 +62,9 @@ def check_name(name: str, task: Task) -> str:
         return kind
     has_k = re.fullmatch(r"[1-9]\d*", k)
     if kind not in OF_LISTS or not has_k:
-        raise ValueError(unknown("ranking metric", name, [f"{known}@{k if has_k else 10}" for known in OF_LISTS]))
+        raise ValueError(
+            unknown("ranking metric", name, [f"{known}@{k if has_k else 10}" for known in OF_LISTS])
+        )
     if int(k) > MOST_K:
         raise ValueError(f"{name} is past the limit of k = {MOST_K:,}")
     return f"{kind}@{k}"

@@ -28,7 +28,9 @@ def checked(scores: object, shape: tuple[int, ...], method: str) -> Array:
     if values.dtype.kind not in "fiub":
         raise ContractError(f"{method} returned values of type {values.dtype}, not numbers")
     if not np.isfinite(values).all():
-        raise ContractError(f"{method} returned {'NaN' if np.isnan(values).any() else 'infinite'} scores")
+        raise ContractError(
+            f"{method} returned {'NaN' if np.isnan(values).any() else 'infinite'} scores"
+        )
     return values.astype(np.float32 if values.dtype == np.float32 else np.float64, order="C")
 
 
@@ -46,7 +48,10 @@ class Scored:
         items, scores = self.items, self.scores
         if depth < scores.shape[1]:
             columns = self._columns_of_best(depth, keys)
-            items, scores = np.take_along_axis(items, columns, 1), np.take_along_axis(scores, columns, 1)
+            items, scores = (
+                np.take_along_axis(items, columns, 1),
+                np.take_along_axis(scores, columns, 1),
+            )
         order = np.lexsort((mix(keys[:, None], items), -scores))
         items, scores = np.take_along_axis(items, order, 1), np.take_along_axis(scores, order, 1)
         padding = ((0, 0), (0, depth - scores.shape[1]))
@@ -66,7 +71,9 @@ class Scored:
 
     def reranked(self, reranker: Reranker, queries: Queries) -> Array:
         shortlist, rest = np.split(self.items, [reranker.depth], axis=1)
-        items = np.asarray(reranker.rerank(queries, shortlist.copy(), self.scores[:, : reranker.depth].copy()))
+        items = np.asarray(
+            reranker.rerank(queries, shortlist.copy(), self.scores[:, : reranker.depth].copy())
+        )
         if items.shape != shortlist.shape or (np.sort(items) != np.sort(shortlist)).any():
             raise ContractError("rerank must return the items that it was given, in a new order")
         items = np.take_along_axis(items, np.argsort(items < 0, axis=1, kind="stable"), 1)
@@ -79,7 +86,11 @@ def score_catalogue(
     """Score every item and mask the seen ones. A target is never masked."""
     items = np.broadcast_to(np.arange(n_items), (len(queries), n_items))
     fast = model.score_all(queries)
-    scores = scores_of(model, queries, items) if fast is None else checked(fast, items.shape, "score_all")
+    scores = (
+        scores_of(model, queries, items)
+        if fast is None
+        else checked(fast, items.shape, "score_all")
+    )
     spared = targets.flat() if targets is not None else (np.arange(0), np.arange(0))
     kept = scores[spared]
     scores[seen.flat()] = -np.inf

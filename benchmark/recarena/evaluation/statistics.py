@@ -42,7 +42,9 @@ class Sample:
                 return None
             figure, ratio = metric.figure(values), values.total.sum() / values.weight.sum()
             slope = 0.5 / figure if metric.kind == "rmse" and figure else 1.0
-            rows.append(figure + slope * (values.total - ratio * values.weight) / values.weight.mean())
+            rows.append(
+                figure + slope * (values.total - ratio * values.weight) / values.weight.mean()
+            )
         return cls(np.stack(rows))
 
     @property
@@ -65,9 +67,16 @@ class Sample:
     def estimate(self) -> Estimate:
         n_seeds, n_users = self.table.shape
         margin = np.nan
-        if n_users > 1:  # each part with its own t quantile (Banerjee), which holds its level with few seeds
-            parts = (self.by_user.var(ddof=1) / n_users, n_users - 1), (self.seed_variance, self.seed_freedom)
-            margin = np.sqrt(sum(variance * stdtrit(freedom, 1 - ALPHA / 2) ** 2 for variance, freedom in parts))
+        if (
+            n_users > 1
+        ):  # each part with its own t quantile (Banerjee), which holds its level with few seeds
+            parts = (
+                (self.by_user.var(ddof=1) / n_users, n_users - 1),
+                (self.seed_variance, self.seed_freedom),
+            )
+            margin = np.sqrt(
+                sum(variance * stdtrit(freedom, 1 - ALPHA / 2) ** 2 for variance, freedom in parts)
+            )
         seed_sd = self.table.mean(axis=1).std(ddof=1) if n_seeds > 1 else np.nan
         return Estimate(float(self.table.mean()), float(margin), float(seed_sd))
 
@@ -83,7 +92,9 @@ def paired_p_values(samples: Sequence[Sample]) -> Array:
     of_seeds = np.array([sample.seed_variance for sample in samples])
     scatter = of_seeds**2 / [sample.seed_freedom for sample in samples]
     variance = of_users + of_seeds[:, None] + of_seeds + 1e-20
-    freedom = variance**2 / (of_users**2 / (n_users - 1) + scatter[:, None] + scatter + 1e-50)  # Satterthwaite
+    freedom = variance**2 / (
+        of_users**2 / (n_users - 1) + scatter[:, None] + scatter + 1e-50
+    )  # Satterthwaite
     means = by_user.mean(axis=1)
     return np.asarray(2 * stdtr(freedom, -np.abs(means[:, None] - means) / np.sqrt(variance)))
 
@@ -91,7 +102,9 @@ def paired_p_values(samples: Sequence[Sample]) -> Array:
 def holm(p_values: Array) -> Array:
     order = np.argsort(p_values, kind="stable")
     adjusted = np.empty(len(order))
-    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1)).clip(max=1)
+    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1)).clip(
+        max=1
+    )
     return adjusted
 
 

@@ -34,12 +34,18 @@ def evaluate_ranking(
     k = min(max(metric.k for metric in parsed.values()), train.n_items)
     depth = max([k, *(reranker.depth for reranker in rerankers.values())])
     negatives = holdout.negatives.get(candidates)
-    width = train.n_items if negatives is None else int((negatives.lengths + holdout.targets.lengths).max())
+    width = (
+        train.n_items
+        if negatives is None
+        else int((negatives.lengths + holdout.targets.lengths).max())
+    )
     lists = {name: np.empty((len(holdout), k), np.int64) for name in (PLAIN, *rerankers)}
     for rows in batches(len(holdout), width):
         queries, targets = holdout.list_queries(rows), holdout.targets[rows]
         if negatives is None:
-            scored = score_catalogue(model, queries, train.n_items, holdout.revealed.histories[rows], targets)
+            scored = score_catalogue(
+                model, queries, train.n_items, holdout.revealed.histories[rows], targets
+            )
         else:
             scored = score_sample(model, queries, negatives[rows].joined(targets))
         best = scored.best(depth, holdout.keys[rows])
@@ -48,7 +54,10 @@ def evaluate_ranking(
             lists[name][rows] = best.reranked(reranker, queries)[:, :k]
     rater = model if any(metric.kind == "mape" for metric in parsed.values()) else None
     marked = {name: _mark(items, holdout, train, rater) for name, items in lists.items()}
-    return {name: {n: measure(metric, marked[name], train) for n, metric in parsed.items()} for name in marked}
+    return {
+        name: {n: measure(metric, marked[name], train) for n, metric in parsed.items()}
+        for name in marked
+    }
 
 
 def _mark(items: Array, holdout: Holdout, train: Train, rater: Model | None) -> Lists:
@@ -61,7 +70,12 @@ def _mark(items: Array, holdout: Holdout, train: Train, rater: Model | None) -> 
     if rater is None or (predicted := _listed_ratings(rater, items, holdout)) is None:
         return Lists(items, hits, n_targets)
     actual = holdout.ratings.flat()[1][first][found]
-    return Lists(items, hits, n_targets, _relative_errors(clipped(predicted, train), np.where(hits, actual, 0)))
+    return Lists(
+        items,
+        hits,
+        n_targets,
+        _relative_errors(clipped(predicted, train), np.where(hits, actual, 0)),
+    )
 
 
 def _listed_ratings(model: Model, items: Array, holdout: Holdout) -> Array | None:
@@ -78,7 +92,9 @@ def _relative_errors(predicted: Array, actual: Array) -> Array:
     return np.asarray(np.abs(predicted - actual) / np.where(actual == 0, np.nan, np.abs(actual)))
 
 
-def evaluate_rating(model: Model, train: Train, holdout: Holdout, metrics: Sequence[str], liked: float) -> Results:
+def evaluate_rating(
+    model: Model, train: Train, holdout: Holdout, metrics: Sequence[str], liked: float
+) -> Results:
     """One query for each held-out row, with the revealed rows that precede it."""
     users, items = holdout.targets.flat()
     preceding, actual = holdout.preceding.flat()[1], holdout.ratings.flat()[1].astype(np.float64)

@@ -35,7 +35,9 @@ def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor
     is_large = inputs.numel() * len(weight) >= _LARGE
     if not (is_large and _HAS_ONEDNN and inputs.is_cpu and working_type(inputs) == torch.float32):
         return F.linear(inputs, weight, bias)
-    image = inputs.contiguous().view(1, 1, -1, inputs.shape[-1]).permute(0, 3, 1, 2)  # channels last: no copy
+    image = (
+        inputs.contiguous().view(1, 1, -1, inputs.shape[-1]).permute(0, 3, 1, 2)
+    )  # channels last: no copy
     # Dilating a 1 x 1 kernel changes nothing, but without it torch keeps a single thread away from oneDNN.
     outputs = F.conv2d(image, weight[:, :, None, None], bias, dilation=2)
     return outputs.permute(0, 2, 3, 1).contiguous().view(*inputs.shape[:-1], -1)

@@ -17,7 +17,9 @@ class Dropout(nn.Dropout):
         words = torch.empty(-(-inputs.numel() // 4), dtype=torch.int64).random_(-(2**63), None)
         draws = words.view(torch.int16)[: inputs.numel()].view(inputs.shape)
         threshold = min(round(self.p * 2**16) - 2**15, 2**15 - 2)
-        kept = draws.clamp_(threshold, threshold + 1).sub_(threshold)  # 0 or 1; booleans convert slowly
+        kept = draws.clamp_(threshold, threshold + 1).sub_(
+            threshold
+        )  # 0 or 1; booleans convert slowly
         return inputs * kept.to(inputs.dtype).mul_(1 / (1 - self.p))
 
 
@@ -33,13 +35,19 @@ def speed_up(network: nn.Module) -> None:
         module.__class__ = faster.get(type(module), type(module))
 
 
-def attention(query: Tensor, key: Tensor, value: Tensor, n_heads: int, bias: Tensor, dropout: nn.Module) -> Tensor:
+def attention(
+    query: Tensor, key: Tensor, value: Tensor, n_heads: int, bias: Tensor, dropout: nn.Module
+) -> Tensor:
     """Multi-head attention of [B, Q, D] over [B, K, D]. `bias` is added to the logits [B, heads, Q, K].
 
     Written out because torch's fused kernel has a slow backward pass in bfloat16 on a CPU.
     """
-    query, key, value = (part.unflatten(2, (n_heads, -1)).transpose(1, 2) for part in (query, key, value))
-    logits = torch.add(bias.to(query.dtype), query @ key.transpose(2, 3), alpha=query.shape[-1] ** -0.5)
+    query, key, value = (
+        part.unflatten(2, (n_heads, -1)).transpose(1, 2) for part in (query, key, value)
+    )
+    logits = torch.add(
+        bias.to(query.dtype), query @ key.transpose(2, 3), alpha=query.shape[-1] ** -0.5
+    )
     mixed: Tensor = dropout(logits.softmax(-1)) @ value
     return mixed.transpose(1, 2).flatten(2)
 
@@ -51,8 +59,12 @@ class FeatureEncoder(nn.Module):
         super().__init__()
         self.tables = nn.ModuleDict(
             {
-                f"of_{name}": nn.EmbeddingBag(max(len(column.labels), 2) + 1, size, mode="sum", padding_idx=0)
-                for name, column in features.of_kind("categorical", "multi", "numeric").columns.items()
+                f"of_{name}": nn.EmbeddingBag(
+                    max(len(column.labels), 2) + 1, size, mode="sum", padding_idx=0
+                )
+                for name, column in features.of_kind(
+                    "categorical", "multi", "numeric"
+                ).columns.items()
             }
         )
         for weight in self.parameters():
@@ -66,7 +78,10 @@ class FeatureEncoder(nn.Module):
         vectors = []
         for name, table in self.tables.items():
             device = next(table.parameters()).device
-            codes, weights = (torch.tensor(part, device=device) for part in _bags(features[name.removeprefix("of_")]))
+            codes, weights = (
+                torch.tensor(part, device=device)
+                for part in _bags(features[name.removeprefix("of_")])
+            )
             vectors.append(table(codes, per_sample_weights=weights.float()))
         return vectors
 

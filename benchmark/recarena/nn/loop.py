@@ -37,7 +37,9 @@ class NeuralModel(Model):
         warmup: Rate = 0.05
         precision: Precision = "auto"
 
-        adam_defaults: ClassVar[dict[str, Any]] = {}  # in place of defaults that suit another optimizer
+        adam_defaults: ClassVar[
+            dict[str, Any]
+        ] = {}  # in place of defaults that suit another optimizer
 
         @model_validator(mode="before")
         @classmethod
@@ -50,7 +52,9 @@ class NeuralModel(Model):
 
     def __init__(self, **params: Any) -> None:
         super().__init__(**params)
-        torch.optim.SGD([torch.zeros(1)])  # a process's first optimizer imports for seconds; keep that off the clock
+        torch.optim.SGD(
+            [torch.zeros(1)]
+        )  # a process's first optimizer imports for seconds; keep that off the clock
 
     @abstractmethod
     def build(self, train: Train) -> nn.Module:
@@ -77,7 +81,9 @@ class NeuralModel(Model):
         weights = list(self.network.parameters())
         if self.params.optimizer == "sgd":
             return torch.optim.SGD(weights, rate, 0.9, weight_decay=decay, fused=True)
-        tables = {module.weight for module in self.network.modules() if isinstance(module, nn.Embedding)}
+        tables = {
+            module.weight for module in self.network.modules() if isinstance(module, nn.Embedding)
+        }
         matrices = matrices_of(self.network) if self.params.optimizer == "muon" else set()
         layers = [w for w in weights if w not in tables]
         groups: list[dict[str, Any]] = [
@@ -86,7 +92,9 @@ class NeuralModel(Model):
             {"params": [w for w in layers if w.ndim > 1 and w not in matrices]},
             {"params": [w for w in layers if w.ndim <= 1], "weight_decay": 0.0},
         ]
-        return Muon(groups, rate * self.params.layer_rate, (0.9, 0.98), weight_decay=decay, fused=True)
+        return Muon(
+            groups, rate * self.params.layer_rate, (0.9, 0.98), weight_decay=decay, fused=True
+        )
 
     @property
     def batch_size(self) -> int:
@@ -112,7 +120,9 @@ class NeuralModel(Model):
     def prepare(self, train: Train, context: Context) -> None:
         torch.manual_seed(context.seed)
         torch.set_num_threads(context.threads)
-        torch.set_flush_denormal(True)  # the moments of rarely used rows decay into slow denormal numbers
+        torch.set_flush_denormal(
+            True
+        )  # the moments of rarely used rows decay into slow denormal numbers
         self.train, self.context = train, context
         self.rng, self.device = np.random.default_rng(context.seed), _device(context.device)
         self._dtype = training_type(self.params.precision, self.device)
@@ -130,7 +140,9 @@ class NeuralModel(Model):
                 progress = (epoch + (step + 0.5) / len(batches)) / self.epochs
                 for group, peak in zip(optimizer.param_groups, peaks, strict=True):
                     group["lr"] = peak * _schedule(progress, self.params.warmup)
-                with torch.autocast(self.device.type, torch.bfloat16, self._dtype == torch.bfloat16):
+                with torch.autocast(
+                    self.device.type, torch.bfloat16, self._dtype == torch.bfloat16
+                ):
                     loss = self.loss(batch)
                 loss.backward()
                 optimizer.step()
@@ -142,7 +154,9 @@ class NeuralModel(Model):
     @torch.no_grad()
     def score(self, queries: Queries, items: Array) -> Array:
         step = max(1, self.cells_per_call // items.shape[1])
-        chunks = (np.arange(start, min(start + step, len(items))) for start in range(0, len(items), step))
+        chunks = (
+            np.arange(start, min(start + step, len(items))) for start in range(0, len(items), step)
+        )
         scores = [self.predict(queries.take(rows), self.tensor(items[rows])) for rows in chunks]
         return torch.cat(scores).numpy(force=True)
 

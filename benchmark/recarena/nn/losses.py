@@ -29,7 +29,9 @@ def softmax_loss(states: Tensor, table: Tensor, targets: Tensor) -> Tensor:
     return contrast_loss(states, F.embedding(targets, table), table, ban_target)
 
 
-def contrast_loss(states: Tensor, targets: Tensor, rivals: Tensor, adjust: Callable[[Tensor, slice], None]) -> Tensor:
+def contrast_loss(
+    states: Tensor, targets: Tensor, rivals: Tensor, adjust: Callable[[Tensor, slice], None]
+) -> Tensor:
     """Cross-entropy of each state's [N, D] own target vector [N, D] against shared rivals [S, D].
 
     `adjust(logits, rows)` changes some rows' rival logits in place, by constants.
@@ -46,7 +48,11 @@ class _Contrast(torch.autograd.Function):
 
     @staticmethod
     def forward(
-        ctx: Any, states: Tensor, table: Tensor, own: Tensor, adjust: Callable[[Tensor, slice], None]
+        ctx: Any,
+        states: Tensor,
+        table: Tensor,
+        own: Tensor,
+        adjust: Callable[[Tensor, slice], None],
     ) -> Tensor:
         d_states, d_table = torch.empty_like(states), own.new_zeros(table.T.shape)
         chances, columns = torch.empty_like(own), table.T.contiguous()

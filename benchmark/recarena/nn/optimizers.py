@@ -8,13 +8,20 @@ from torch import Tensor, nn
 
 _MOMENTUM = 0.9
 _QUINTIC = 3.4445, -4.775, 2.0315  # five rounds of it take each singular value near 1
-_ADAMS_STEP = 0.2  # the usual root mean square of AdamW's update, so that one learning rate serves both
+_ADAMS_STEP = (
+    0.2  # the usual root mean square of AdamW's update, so that one learning rate serves both
+)
 
 
 def matrices_of(network: nn.Module) -> set[Tensor]:
     """The weights of linear and recurrent layers."""
     layers = (module for module in network.modules() if isinstance(module, nn.Linear | nn.RNNBase))
-    return {weight for layer in layers for weight in layer.parameters() if weight.ndim == 2 and min(weight.shape) > 1}
+    return {
+        weight
+        for layer in layers
+        for weight in layer.parameters()
+        if weight.ndim == 2 and min(weight.shape) > 1
+    }
 
 
 class Muon(torch.optim.AdamW):
@@ -36,7 +43,9 @@ class Muon(torch.optim.AdamW):
             if weight.grad is not None:
                 if not (state := self.state[weight]):
                     state["momentum"] = torch.zeros_like(weight)
-                ahead = weight.grad.lerp_(state["momentum"].lerp_(weight.grad, 1 - _MOMENTUM), _MOMENTUM)
+                ahead = weight.grad.lerp_(
+                    state["momentum"].lerp_(weight.grad, 1 - _MOMENTUM), _MOMENTUM
+                )
                 wide = (weight.T, ahead.T) if len(weight) > weight.shape[1] else (weight, ahead)
                 by_shape[wide[0].shape].append(wide)
                 weight.grad = None  # so AdamW passes it by
@@ -54,5 +63,7 @@ def _orthogonal(matrices: Tensor, dtype: torch.dtype) -> Tensor:
     matrices = (matrices / matrices.norm(dim=(1, 2), keepdim=True).clamp_min(1e-12)).to(dtype)
     for _ in range(5):
         gram = matrices @ matrices.mT
-        matrices = matrices.baddbmm(gram.baddbmm(gram, gram, beta=third, alpha=fifth), matrices, beta=first)
+        matrices = matrices.baddbmm(
+            gram.baddbmm(gram, gram, beta=third, alpha=fifth), matrices, beta=first
+        )
     return matrices.float()

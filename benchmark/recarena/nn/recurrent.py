@@ -31,9 +31,19 @@ class _Recurrence(torch.autograd.Function):
             inputs[..., : 2 * size].clone(),
             inputs[..., 2 * size :].clone(),
         )
-        steps = (states, states[1:], recalled, *recalled.split(2 * size, 2), gates, *gates.chunk(2, 2), fresh)
+        steps = (
+            states,
+            states[1:],
+            recalled,
+            *recalled.split(2 * size, 2),
+            gates,
+            *gates.chunk(2, 2),
+            fresh,
+        )
         columns = weight.T.contiguous()
-        for old, new, recall, to_gates, to_fresh, gate, reset, keep, candidate in zip(*steps, strict=False):
+        for old, new, recall, to_gates, to_fresh, gate, reset, keep, candidate in zip(
+            *steps, strict=False
+        ):
             torch.mm(old, columns, out=recall)
             gate.add_(to_gates).sigmoid_()
             torch.lerp(candidate.addcmul_(reset, to_fresh).tanh_(), old, keep, out=new)
@@ -45,10 +55,17 @@ class _Recurrence(torch.autograd.Function):
         weight, olds, recalled, gates, fresh = ctx.saved_tensors
         reset, keep = gates.chunk(2, 2)
         by_fresh = (1 - keep) * (1 - fresh * fresh)
-        by_reset, by_keep = by_fresh * recalled * reset * (1 - reset), (olds - fresh) * keep * (1 - keep)
-        d_recalled = torch.stack([by_reset, by_keep, by_fresh * reset], 2)  # [L, B, 3, H], per unit of d_state
+        by_reset, by_keep = (
+            by_fresh * recalled * reset * (1 - reset),
+            (olds - fresh) * keep * (1 - keep),
+        )
+        d_recalled = torch.stack(
+            [by_reset, by_keep, by_fresh * reset], 2
+        )  # [L, B, 3, H], per unit of d_state
         d_states = outputs[0].clone(memory_format=torch.contiguous_format)
-        states, recalls, flat, keeps = (t.unbind() for t in (d_states, d_recalled, d_recalled.flatten(2), keep))
+        states, recalls, flat, keeps = (
+            t.unbind() for t in (d_states, d_recalled, d_recalled.flatten(2), keep)
+        )
         for step in range(len(states) - 1, -1, -1):
             recalls[step].mul_(states[step][:, None])
             if step:

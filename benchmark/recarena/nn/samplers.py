@@ -13,7 +13,9 @@ def row_batches(n_rows: int, size: int, rng: np.random.Generator) -> list[Array]
     return np.array_split(rng.permutation(n_rows), -(-n_rows // size))
 
 
-def window_batches(train: Train, length: int, size: int, rng: np.random.Generator, first: int = 0) -> list[Array]:
+def window_batches(
+    train: Train, length: int, size: int, rng: np.random.Generator, first: int = 0
+) -> list[Array]:
     """Histories, from position `first` on, cut into windows at a fresh offset.
 
     A batch is [windows, width] with about `size` rows, right-padded with -1. Windows of like length
@@ -23,10 +25,14 @@ def window_batches(train: Train, length: int, size: int, rng: np.random.Generato
     is_cut = counts - first > length
     offsets = np.where(is_cut, rng.integers(length, size=len(counts)), 0)
     places = train.positions - first
-    starts = np.flatnonzero((places == 0) | ((places > 0) & ((places + offsets[train.users]) % length == 0)))
+    starts = np.flatnonzero(
+        (places == 0) | ((places > 0) & ((places + offsets[train.users]) % length == 0))
+    )
     ends = np.minimum(np.append(starts[1:], len(train)), np.cumsum(counts)[train.users[starts]])
     grain = 2 ** np.maximum(np.log2(ends - starts).astype(np.int64) - 1, 0)
-    widths = np.minimum(-(-(ends - starts) // grain) * grain, length)  # 1, 2, 3, 4, 6, 8, 12, 16 ...
+    widths = np.minimum(
+        -(-(ends - starts) // grain) * grain, length
+    )  # 1, 2, 3, 4, 6, 8, 12, 16 ...
     batches = []
     for width in np.unique(widths):
         windows = rng.permutation(np.flatnonzero(widths == width))

@@ -24,12 +24,18 @@ class NextItemModel(NeuralModel):
     """Write `build`, `item_table` and `state`, for a network that reads a history and gives one vector."""
 
     class Params(NeuralModel.Params):
-        softmax_size: Annotated[int, Field(ge=2)] | Literal["all"] = 1024  # the target and its rivals
-        skip_seen: bool = True  # as in evaluation, a user's earlier items are not rivals of the target
+        softmax_size: Annotated[int, Field(ge=2)] | Literal["all"] = (
+            1024  # the target and its rivals
+        )
+        skip_seen: bool = (
+            True  # as in evaluation, a user's earlier items are not rivals of the target
+        )
 
     epochs_per_million = 4
     cells_per_call = 2**17
-    run_length = 8  # neighbouring rows share a batch, and so the search for their user's earlier items
+    run_length = (
+        8  # neighbouring rows share a batch, and so the search for their user's earlier items
+    )
 
     @abstractmethod
     def item_table(self) -> Tensor:
@@ -57,11 +63,21 @@ class NextItemModel(NeuralModel):
         # With one draw for a whole batch, an item is pushed down seldom and hard, which slows learning.
         n_groups = min(-(-len(rows) // _GROUP_ROWS), _MOST_GROUPS) if is_sampled else 1
         rivals = self.proposal.draw(n_groups, self.rng)
-        vectors = table.index_select(0, self.tensor(np.concatenate([self.train.items[rows], rivals.ravel()])))
+        vectors = table.index_select(
+            0, self.tensor(np.concatenate([self.train.items[rows], rivals.ravel()]))
+        )
         own, others = vectors.split([len(rows), rivals.size])
         groups = zip(np.array_split(rows, n_groups), rivals, strict=True)
-        tensors = zip(states.tensor_split(n_groups), own.tensor_split(n_groups), others.chunk(n_groups), strict=True)
-        losses = [contrast_loss(*three, self._adjuster(*group)) for three, group in zip(tensors, groups, strict=True)]
+        tensors = zip(
+            states.tensor_split(n_groups),
+            own.tensor_split(n_groups),
+            others.chunk(n_groups),
+            strict=True,
+        )
+        losses = [
+            contrast_loss(*three, self._adjuster(*group))
+            for three, group in zip(tensors, groups, strict=True)
+        ]
         return torch.stack(losses).mean()
 
     def _adjuster(self, rows: Array, rivals: Array) -> Callable[[Tensor, slice], None]:
@@ -75,7 +91,9 @@ class NextItemModel(NeuralModel):
 
         def adjust(logits: Tensor, chunk: slice) -> None:
             if skip_seen:  # -1 where the user has had the rival; booleans are slow on a CPU
-                banned = firsts.index_select(0, owner[chunk]).sub_(reached[chunk, None]).clamp_(-1, 0)
+                banned = (
+                    firsts.index_select(0, owner[chunk]).sub_(reached[chunk, None]).clamp_(-1, 0)
+                )
             else:
                 banned = -self.tensor(train.items[rows[chunk], None] == rivals).float()
             logits.add_(correction.to(logits.dtype)).add_(banned.to(logits.dtype), alpha=-BANNED)
@@ -99,7 +117,11 @@ def _first_positions(train: Train, users: Array, items: Array) -> Array:
     slots[items] = np.arange(1, len(items) + 1)
     rows, positions = histories.places()
     firsts = np.full((len(users), len(items) + 1), np.inf, np.float32)
-    np.minimum.at(firsts.reshape(-1), rows * firsts.shape[1] + slots[histories.flat()[1]], positions.astype(np.float32))
+    np.minimum.at(
+        firsts.reshape(-1),
+        rows * firsts.shape[1] + slots[histories.flat()[1]],
+        positions.astype(np.float32),
+    )
     return np.ascontiguousarray(firsts[:, 1:])
 
 
@@ -117,7 +139,9 @@ class SequenceModel(NextItemModel):
         return (self.tensor(queries.histories.padded(width) + 1),)
 
     def batches(self) -> Sequence[Array]:
-        return window_batches(self.train, self.params.max_length, self.batch_size, self.rng, first=1)
+        return window_batches(
+            self.train, self.params.max_length, self.batch_size, self.rng, first=1
+        )
 
     def loss(self, batch: Array) -> Tensor:
         windows = self.train.before(batch.max(axis=1)).tail((batch >= 0).sum(axis=1))
@@ -128,5 +152,9 @@ class SequenceModel(NextItemModel):
     def state(self, queries: Queries) -> Tensor:
         lengths = queries.histories.lengths.clip(1, self.params.max_length)
         tensors = self.tensor(lengths - 1), *self.inputs(queries, int(lengths.max()))
-        groups = zip(*(tensor.split(64) for tensor in tensors), strict=True)  # small enough to stay in cache
-        return torch.cat([self.encode(*inputs)[torch.arange(len(last)), last] for last, *inputs in groups])
+        groups = zip(
+            *(tensor.split(64) for tensor in tensors), strict=True
+        )  # small enough to stay in cache
+        return torch.cat(
+            [self.encode(*inputs)[torch.arange(len(last)), last] for last, *inputs in groups]
+        )

@@ -36,12 +36,17 @@ class Board:
         for entry in results.entries:
             users = [UserResults.read(users_path(folder, run.key)) for run in entry.runs]
             for name, rows in tables.items():
-                rows += [Row.of(entry, reranker, name, protocol, users) for reranker in (PLAIN, *entry.rerankers)]
+                rows += [
+                    Row.of(entry, reranker, name, protocol, users)
+                    for reranker in (PLAIN, *entry.rerankers)
+                ]
         for rows in tables.values():
             _rank(rows, protocol.main_metric)
         first = tables[protocol.candidates[0]]
         order = sorted(range(len(first)), key=lambda number: first[number].rank or len(first) + 1)
-        return cls(results, {name: [rows[number] for number in order] for name, rows in tables.items()})
+        return cls(
+            results, {name: [rows[number] for number in order] for name, rows in tables.items()}
+        )
 
     @property
     def protocol(self) -> Protocol:
@@ -78,12 +83,22 @@ class Board:
 
     @property
     def hardware(self) -> dict[str, list[str]]:
-        return _grouped([(run.fit.hardware, entry.label) for entry in self.results.entries for run in entry.runs])
+        return _grouped(
+            [
+                (run.fit.hardware, entry.label)
+                for entry in self.results.entries
+                for run in entry.runs
+            ]
+        )
 
     @property
     def versions(self) -> list[str]:
         return sorted(
-            {f"{name} {version}" for entry in self.results.entries for name, version in entry.versions.items()}
+            {
+                f"{name} {version}"
+                for entry in self.results.entries
+                for name, version in entry.versions.items()
+            }
         )
 
     @property
@@ -91,7 +106,9 @@ class Board:
         first, *others = self.protocol.candidates
         found = [line for other in others if (line := self._disagreement(first, other))]
         if len(self.budgets) > 1:
-            found.append("This board mixes tuning budgets, so its models were not given equal effort.")
+            found.append(
+                "This board mixes tuning budgets, so its models were not given equal effort."
+            )
         if len(self.hardware) > 1:
             found.append("This board mixes hardware, so its times do not compare.")
         if any(len(row.seeds) == 1 for row in self.rows):
@@ -105,7 +122,9 @@ class Board:
         for entry in self.results.entries:
             found += [(entry.label, remark) for run in entry.runs for remark in run.fit.remarks]
             if failures := [trial.fit.reason for trial in entry.trials if trial.fit.reason]:
-                found.append((entry.label, f"{counted(len(failures), 'trial')} failed: {failures[0]}"))
+                found.append(
+                    (entry.label, f"{counted(len(failures), 'trial')} failed: {failures[0]}")
+                )
         return list(dict.fromkeys(found))
 
     def _disagreement(self, first: str, other: str) -> str | None:
@@ -114,21 +133,31 @@ class Board:
             for a, b in zip(self.tables[first], self.tables[other], strict=True)
             if a.rank and b.rank
         ]
-        swapped = [(abs(a[2] - b[2]), a[0], b[0]) for a, b in combinations(ranks, 2) if a[1] < b[1] and a[2] > b[2]]
+        swapped = [
+            (abs(a[2] - b[2]), a[0], b[0])
+            for a, b in combinations(ranks, 2)
+            if a[1] < b[1] and a[2] > b[2]
+        ]
         if not swapped:
             return None
-        named = "; ".join(f"{a} falls behind {b}" for _, a, b in sorted(swapped, reverse=True)[:_NAMED_PAIRS])
+        named = "; ".join(
+            f"{a} falls behind {b}" for _, a, b in sorted(swapped, reverse=True)[:_NAMED_PAIRS]
+        )
         more = f", among {len(swapped)} such pairs" if len(swapped) > _NAMED_PAIRS else ""
         return f"{first} and {other} order the models differently. Under {other}, {named}{more}."
 
 
 def _rank(rows: list[Row], metric: str) -> None:
     sign = Metric.parse(metric).sign
-    scored = sorted((row for row in rows if row.main), key=lambda row: -sign * row.figures[metric].value)
+    scored = sorted(
+        (row for row in rows if row.main), key=lambda row: -sign * row.figures[metric].value
+    )
     if not scored:
         return
     values = [row.figures[metric].value for row in scored]
-    for row, p_value in zip(scored, compare_all([row.main for row in scored if row.main])[0], strict=True):
+    for row, p_value in zip(
+        scored, compare_all([row.main for row in scored if row.main])[0], strict=True
+    ):
         row.rank = values.index(row.figures[metric].value) + 1
         row.p_value, row.ties_best = float(p_value), bool(p_value >= ALPHA)
 

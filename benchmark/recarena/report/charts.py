@@ -49,11 +49,17 @@ def short(label: str) -> str:
 
 
 def svg(draw: Callable[[Axes], object], width: float = 5.2, height: float = 3.2) -> str:
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings(action="ignore"):  # the reader's fonts set the text
+    with (
+        matplotlib.rc_context(_STYLE),
+        warnings.catch_warnings(action="ignore"),
+    ):  # the reader's fonts set the text
         figure = Figure((width, height))
         draw(figure.add_subplot())
         figure.savefig(
-            buffer := StringIO(), format="svg", bbox_inches="tight", metadata={"Date": None, "Creator": None}
+            buffer := StringIO(),
+            format="svg",
+            bbox_inches="tight",
+            metadata={"Date": None, "Creator": None},
         )
     return buffer.getvalue()
 
@@ -69,14 +75,23 @@ def log_x(axes: Axes) -> None:
 
 
 def lines(
-    series: Sequence[Series], x_label: str, y_label: str, line: str = "-", ticks: dict[int, str] | None = None
+    series: Sequence[Series],
+    x_label: str,
+    y_label: str,
+    line: str = "-",
+    ticks: dict[int, str] | None = None,
 ) -> str:
     def draw(axes: Axes) -> None:
         handles = []
         for one in series:
-            handles += axes.plot(one.x, one.y, linestyle=line, marker="o", markersize=4, color=one.colour)
+            handles += axes.plot(
+                one.x, one.y, linestyle=line, marker="o", markersize=4, color=one.colour
+            )
             if one.margins:
-                lows, highs = ([y + sign * m for y, m in zip(one.y, one.margins, strict=True)] for sign in (-1, 1))
+                lows, highs = (
+                    [y + sign * m for y, m in zip(one.y, one.margins, strict=True)]
+                    for sign in (-1, 1)
+                )
                 axes.vlines(one.x, lows, highs, color=one.colour, alpha=0.5)
         xs = [x for one in series for x in one.x]
         if ticks:
@@ -84,9 +99,13 @@ def lines(
         elif not isinstance(xs[0], str) and 0 < 12 * min(xs) < max(xs):
             log_x(axes)
         elif not isinstance(xs[0], str):
-            axes.xaxis.set_major_locator(MaxNLocator(6, integer=all(isinstance(x, int) for x in xs)))
+            axes.xaxis.set_major_locator(
+                MaxNLocator(6, integer=all(isinstance(x, int) for x in xs))
+            )
         axes.set(xlabel=x_label, ylabel=y_label)
-        labels = [f" {short(one.label)}" for one in series]  # a label that starts with _ would be left out
+        labels = [
+            f" {short(one.label)}" for one in series
+        ]  # a label that starts with _ would be left out
         axes.legend(
             handles,
             labels,
@@ -104,7 +123,13 @@ def label_points(axes: Axes, points: list[tuple[float, float]], labels: list[str
     """Names in an even column at the right, each joined to its point, so that none overlap."""
     order = sorted(range(len(points)), key=lambda number: points[number][1])
     for place, number in enumerate(order):
-        line = {"arrowstyle": "-", "color": "#b6bec9", "linewidth": 0.6, "relpos": (0, 0.5), "patchA": None}
+        line = {
+            "arrowstyle": "-",
+            "color": "#b6bec9",
+            "linewidth": 0.6,
+            "relpos": (0, 0.5),
+            "patchA": None,
+        }
         height = (place + 0.5) / len(order)
         axes.annotate(
             labels[number],

@@ -31,7 +31,10 @@ class Grid:
 
     @property
     def is_numeric(self) -> list[bool]:
-        return [any(row[column].number is not None for row in self.rows) for column in range(len(self.header))]
+        return [
+            any(row[column].number is not None for row in self.rows)
+            for column in range(len(self.header))
+        ]
 
 
 def legend(board: Board) -> str:
@@ -67,7 +70,10 @@ def scores(board: Board, candidates: str) -> Grid:
         return [
             Cell(str(row.rank or "-"), row.rank),
             Cell(row.label + " *" * row.ties_best),
-            *(figure_cell(row.figures.get(name), name, name == main and row.ties_best) for name in metrics),
+            *(
+                figure_cell(row.figures.get(name), name, name == main and row.ties_best)
+                for name in metrics
+            ),
             *[Cell("-") if math.isnan(sd) else Cell(f"{sd:.{_digits(main)}f}", sd)] * has_seeds,
             _seconds(row.cost["fit_seconds"]),
         ]
@@ -78,7 +84,9 @@ def scores(board: Board, candidates: str) -> Grid:
 
 
 def unfinished(board: Board) -> Grid:
-    rows = [[Cell(entry.label), Cell(entry.status), Cell(entry.reason)] for entry in board.unfinished]
+    rows = [
+        [Cell(entry.label), Cell(entry.status), Cell(entry.reason)] for entry in board.unfinished
+    ]
     return Grid("Models that did not finish", ["model", "status", "reason"], rows)
 
 
@@ -89,7 +97,8 @@ def claims(board: Board) -> list[Grid]:
     for comparison in board.comparisons:
         claim, difference = comparison.reported, comparison.difference
         grid = grids.setdefault(
-            claim.source, Grid(claim.source, ["model", "metric", "reported", "measured", "difference"], [])
+            claim.source,
+            Grid(claim.source, ["model", "metric", "reported", "measured", "difference"], []),
         )
         grid.rows.append(
             [
@@ -97,7 +106,9 @@ def claims(board: Board) -> list[Grid]:
                 Cell(f"{claim.metric} ({claim.candidates})" if several else claim.metric),
                 Cell(f"{claim.value:g}", claim.value),
                 figure_cell(comparison.measured, claim.metric),
-                Cell("-") if difference is None else Cell(f"{difference:+.{_digits(claim.metric)}f}", difference),
+                Cell("-")
+                if difference is None
+                else Cell(f"{difference:+.{_digits(claim.metric)}f}", difference),
             ]
         )
     return list(grids.values())
@@ -111,14 +122,21 @@ def dataset(board: Board) -> Grid:
 
 def _settings(params: Mapping[str, Any]) -> str:
     return (
-        ", ".join(f"{name}={value if isinstance(value, str) else json.dumps(value)}" for name, value in params.items())
+        ", ".join(
+            f"{name}={value if isinstance(value, str) else json.dumps(value)}"
+            for name, value in params.items()
+        )
         or "-"
     )
 
 
 def _tried(entry: Entry, fold: int) -> str:
     statuses = [trial.fit.status for trial in entry.trials if trial.fold == fold]
-    cut = [f"{statuses.count(status)} {status}" for status in ("pruned", "failed", "skipped") if status in statuses]
+    cut = [
+        f"{statuses.count(status)} {status}"
+        for status in ("pruned", "failed", "skipped")
+        if status in statuses
+    ]
     return f"{len(statuses)}" + (f" ({', '.join(cut)})" if cut else "")
 
 
@@ -128,15 +146,28 @@ def parameters(board: Board) -> Grid:
         searched = entry.trials[0].params if entry.trials else {}
         for fold, params in enumerate(entry.params):
             is_repeat = not searched and fold > 0
-            label = f"{entry.label}, fold {fold + 1}" if searched and len(entry.params) > 1 else entry.label
+            label = (
+                f"{entry.label}, fold {fold + 1}"
+                if searched and len(entry.params) > 1
+                else entry.label
+            )
             chosen = {name: params[name] for name in searched}
             others = {
-                name: value for name, value in params.items() if name not in searched and value is not None and not fold
+                name: value
+                for name, value in params.items()
+                if name not in searched and value is not None and not fold
             }
             rows += (
                 []
                 if is_repeat
-                else [[Cell(label), Cell(_tried(entry, fold)), Cell(_settings(chosen)), Cell(_settings(others))]]
+                else [
+                    [
+                        Cell(label),
+                        Cell(_tried(entry, fold)),
+                        Cell(_settings(chosen)),
+                        Cell(_settings(others)),
+                    ]
+                ]
             )
     return Grid("Parameters", ["model", "trials", "chosen on validation", "fixed"], rows)
 
@@ -147,18 +178,28 @@ def cost(board: Board) -> Grid:
         entry, peak = row.entry, row.cost["peak_mb"]
         same = [other for other in board.rows if other.entry is entry and not other.reranker]
         epochs = sorted(
-            {f"{run.fit.best_epoch} of {len(run.fit.curve)}" for run in entry.runs if len(run.fit.curve) > 1}
+            {
+                f"{run.fit.best_epoch} of {len(run.fit.curve)}"
+                for run in entry.runs
+                if len(run.fit.curve) > 1
+            }
         )
         rows.append(
             [
                 Cell(row.label),
                 Cell(str(len(row.seeds)), len(row.seeds)),
                 Cell(", ".join(epochs[:3]) + ", ..." * (len(epochs) > 3) or "-"),
-                _seconds(sum(trial.fit.fit_seconds for trial in entry.trials)) if entry.trials else Cell("-"),
+                _seconds(sum(trial.fit.fit_seconds for trial in entry.trials))
+                if entry.trials
+                else Cell("-"),
                 _seconds(row.cost["fit_seconds"]),
                 *(_seconds(other.cost["score_seconds"]) for other in same),
                 Cell(f"{peak:,.0f} MB", peak),
             ]
         )
     scoring = [f"score {name}" for name in board.tables]
-    return Grid("Cost", ["model", "seeds", "best epoch", "all trials", "one fit", *scoring, "peak memory"], rows)
+    return Grid(
+        "Cost",
+        ["model", "seeds", "best epoch", "all trials", "one fit", *scoring, "peak memory"],
+        rows,
+    )

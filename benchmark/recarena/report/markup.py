@@ -44,13 +44,17 @@ def latex(text: str) -> str:
 
     def letter(character: str) -> str:
         is_latin = ord(character) < 128 or "\xc0" <= character <= "\xff"
-        return _LATEX.get(character) or (character if is_latin else f"{{[}}U+{ord(character):04X}{{]}}")
+        return _LATEX.get(character) or (
+            character if is_latin else f"{{[}}U+{ord(character):04X}{{]}}"
+        )
 
     return "".join(map(letter, unicodedata.normalize("NFC", _one_line(text))))
 
 
 def _table(grid: Grid, header: list[str], rows: list[list[str]], style: str) -> str:
-    alignment = ["right" if is_numeric else "left" for is_numeric in grid.is_numeric] if rows else None
+    alignment = (
+        ["right" if is_numeric else "left" for is_numeric in grid.is_numeric] if rows else None
+    )
     return tabulate(rows, header, style, disable_numparse=True, colalign=alignment)
 
 
@@ -59,14 +63,22 @@ def _with_margin(text: str, cell: Cell) -> str:
 
 
 def markdown_table(grid: Grid) -> str:
-    rows = [[_with_margin(f"**{c.text}**" if c.is_strong else markdown(c.text), c) for c in row] for row in grid.rows]
+    rows = [
+        [_with_margin(f"**{c.text}**" if c.is_strong else markdown(c.text), c) for c in row]
+        for row in grid.rows
+    ]
     table = _table(grid, [markdown(name) for name in grid.header], rows, "pipe")
     is_wide = len(table.partition("\n")[0]) > 160  # padding no longer helps a reader of the source
     return re.sub(r"-{4,}(?=:?\|)", "---", re.sub(r" {2,}", " ", table)) if is_wide else table
 
 
 def plain_table(grid: Grid) -> str:
-    return _table(grid, grid.header, [[_with_margin(_one_line(c.text), c) for c in row] for row in grid.rows], "simple")
+    return _table(
+        grid,
+        grid.header,
+        [[_with_margin(_one_line(c.text), c) for c in row] for row in grid.rows],
+        "simple",
+    )
 
 
 def latex_cell(cell: Cell) -> str:

@@ -32,14 +32,22 @@ def merge(folders: Sequence[Path]) -> tuple[Results, dict[str, Path]]:
         _refuse_differences(folders[0], boards[0], folder, results)
         labels: dict[str, str] = {}
         for entry in results.entries:
-            paths |= {run.key: users_path(folder, run.key) for run in entry.runs if run.key not in paths}
+            paths |= {
+                run.key: users_path(folder, run.key) for run in entry.runs if run.key not in paths
+            }
             label = _add(merged.entries, entry, folder.resolve().name)
-            labels |= {row_label(entry.label, name): row_label(label, name) for name in (PLAIN, *entry.rerankers)}
+            labels |= {
+                row_label(entry.label, name): row_label(label, name)
+                for name in (PLAIN, *entry.rerankers)
+            }
         claims = [
-            claim.model_copy(update={"model": labels.get(claim.model, claim.model)}) for claim in results.reported
+            claim.model_copy(update={"model": labels.get(claim.model, claim.model)})
+            for claim in results.reported
         ]
         merged.reported += [claim for claim in claims if claim not in merged.reported]
-        merged.commands += [command for command in results.commands if command not in merged.commands]
+        merged.commands += [
+            command for command in results.commands if command not in merged.commands
+        ]
     return merged, paths
 
 
@@ -50,7 +58,9 @@ def _refuse_differences(first_folder: Path, first: Results, folder: Path, other:
                 f"{first_folder} and {folder} cannot be merged: they differ in their {words}: {ours} against {theirs}"
             )
     if (metric := first.protocol.main_metric) not in other.protocol.metrics:
-        raise InputError(f"{folder} has no {metric}, which orders {first_folder}; add it to that suite's metrics")
+        raise InputError(
+            f"{folder} has no {metric}, which orders {first_folder}; add it to that suite's metrics"
+        )
 
 
 def _add(entries: list[Entry], entry: Entry, origin: str) -> str:
@@ -80,7 +90,9 @@ def publish(results: Results, paths: dict[str, Path], out: Path) -> Board:
 
 def write_index(out: Path) -> Path | None:
     """If `out` lies in a `published` folder, list that folder's boards in the README beside it."""
-    published = next((folder for folder in out.resolve().parents if folder.name == "published"), None)
+    published = next(
+        (folder for folder in out.resolve().parents if folder.name == "published"), None
+    )
     if published is None:
         return None
     index = published.parent / "README.md"

@@ -24,24 +24,41 @@ class Row:
     candidates: str
     figures: dict[str, Estimate] = field(default_factory=dict)
     main: Sample | None = None
-    groups: dict[str, dict[int, Estimate]] = field(default_factory=dict)  # the main metric, by kind of user
+    groups: dict[str, dict[int, Estimate]] = field(
+        default_factory=dict
+    )  # the main metric, by kind of user
     rank: int | None = None
     p_value: float | None = None  # against the best
     ties_best: bool = False
 
     @classmethod
     def of(
-        cls, entry: Entry, reranker: str, candidates: str, protocol: Protocol, users: Sequence[UserResults]
+        cls,
+        entry: Entry,
+        reranker: str,
+        candidates: str,
+        protocol: Protocol,
+        users: Sequence[UserResults],
     ) -> "Row":
         """`users` goes with `entry.runs`."""
         row = cls(entry, reranker, candidates)
-        seeds = [[u for u, run in zip(users, entry.runs, strict=True) if run.seed == seed] for seed in row.seeds]
+        seeds = [
+            [u for u, run in zip(users, entry.runs, strict=True) if run.seed == seed]
+            for seed in row.seeds
+        ]
         for name in protocol.metrics:
             if not users or (key := (reranker, candidates, name)) not in users[0].metrics:
                 continue
-            metric, values = (Metric.parse(name), [_joined([fold.metrics[key] for fold in folds]) for folds in seeds])
-            owners = np.unique(np.concatenate([fold.users for fold in seeds[0]]), return_inverse=True)[1]
-            pooled = [PerUser(np.bincount(owners, v.total), np.bincount(owners, v.weight)) for v in values]
+            metric, values = (
+                Metric.parse(name),
+                [_joined([fold.metrics[key] for fold in folds]) for folds in seeds],
+            )
+            owners = np.unique(
+                np.concatenate([fold.users for fold in seeds[0]]), return_inverse=True
+            )[1]
+            pooled = [
+                PerUser(np.bincount(owners, v.total), np.bincount(owners, v.weight)) for v in values
+            ]
             if sample := Sample.of(metric, pooled):
                 row.figures[name] = sample.estimate()
             if name == protocol.main_metric:
@@ -74,13 +91,18 @@ class Row:
 
 
 def _joined(folds: Sequence[PerUser]) -> PerUser:
-    return PerUser(np.concatenate([fold.total for fold in folds]), np.concatenate([fold.weight for fold in folds]))
+    return PerUser(
+        np.concatenate([fold.total for fold in folds]),
+        np.concatenate([fold.weight for fold in folds]),
+    )
 
 
 def _by_group(metric: Metric, seeds: Sequence[PerUser], groups: np.ndarray) -> dict[int, Estimate]:
     estimates = {}
     for group in np.flatnonzero(np.bincount(groups) >= _LEAST_USERS):
         chosen = groups == group
-        if sample := Sample.of(metric, [PerUser(seed.total[chosen], seed.weight[chosen]) for seed in seeds]):
+        if sample := Sample.of(
+            metric, [PerUser(seed.total[chosen], seed.weight[chosen]) for seed in seeds]
+        ):
             estimates[int(group)] = sample.estimate()
     return estimates

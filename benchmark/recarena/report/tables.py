@@ -35,7 +35,10 @@ def _record(row: Row, metrics: list[str]) -> dict[str, Any]:
         "params": entry.params[0] if len(entry.params) == 1 else entry.params or None,
         "reason": entry.reason,
     }
-    return {name: None if isinstance(value, float) and math.isnan(value) else value for name, value in record.items()}
+    return {
+        name: None if isinstance(value, float) and math.isnan(value) else value
+        for name, value in record.items()
+    }
 
 
 def as_frame(board: Board) -> pd.DataFrame:
@@ -52,7 +55,9 @@ def as_frame(board: Board) -> pd.DataFrame:
 def board_csv(board: Board) -> str:
     frame = as_frame(board)
     if "params" in frame:
-        frame["params"] = [json.dumps(params) if params is not None else "" for params in frame["params"]]
+        frame["params"] = [
+            json.dumps(params) if params is not None else "" for params in frame["params"]
+        ]
     return as_csv(frame)
 
 
@@ -65,7 +70,8 @@ def board_json(board: Board) -> str:
         "cautions": board.cautions,
         "rows": [_record(row, board.protocol.metrics) for row in board.rows],
         "reported": [
-            c.reported.model_dump() | {"measured": c.measured and c.measured.value, "difference": c.difference}
+            c.reported.model_dump()
+            | {"measured": c.measured and c.measured.value, "difference": c.difference}
             for c in board.comparisons
         ],
         "budgets": board.budgets,

@@ -35,7 +35,9 @@ def _environment() -> Environment:
         "tex": markup.latex,
         "tex_cell": markup.latex_cell,
         "code": lambda text: Markup(re.sub(r"`(.+?)`", r"<code>\1</code>", str(escape(text)))),
-        "data_url": lambda svg: "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode(),
+        "data_url": lambda svg: (
+            "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()
+        ),
     }
     return environment
 
@@ -53,10 +55,14 @@ def write_tables(board: Board, folder: Path) -> None:
 
 def write_board(board: Board, folder: Path) -> None:
     page = folder / "leaderboard.html"
-    sources = sorted(path for path in Path(__file__).parent.rglob("*") if path.suffix in (".py", ".html"))
+    sources = sorted(
+        path for path in Path(__file__).parent.rglob("*") if path.suffix in (".py", ".html")
+    )
     stamp = digest(board.results.model_dump_json(), *(path.read_bytes() for path in sources))
     is_current = (
-        page.is_file() and stamp.encode() in page.read_bytes() and all((folder / name).is_file() for name in PICTURES)
+        page.is_file()
+        and stamp.encode() in page.read_bytes()
+        and all((folder / name).is_file() for name in PICTURES)
     )
     if not is_current:
         write_tables(board, folder)

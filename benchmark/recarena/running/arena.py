@@ -35,7 +35,10 @@ class Arena:
         fixed = None if source is None else read_rows(source, _for_negatives(suite.dataset))
         sampled = () if suite.task == "rating" else suite.candidates
         return cls(
-            suite, dataset, parts, [make_fold(dataset, fold, sampled, suite.split.seed, fixed) for fold in parts.folds]
+            suite,
+            dataset,
+            parts,
+            [make_fold(dataset, fold, sampled, suite.split.seed, fixed) for fold in parts.folds],
         )
 
     @cached_property
@@ -45,25 +48,41 @@ class Arena:
 
     @cached_property
     def dataset_key(self) -> str:
-        return digest(self.protocol.identity, self.stages, self.dataset.user_ids.keys, self.dataset.item_ids.keys)
+        return digest(
+            self.protocol.identity,
+            self.stages,
+            self.dataset.user_ids.keys,
+            self.dataset.item_ids.keys,
+        )
 
     def shared(self) -> dict[str, object]:
         """What workers and `bench recommend` read, by fingerprint."""
-        stages = zip(chain(*self.stages), chain(*((fold.tuning, fold.testing) for fold in self.folds)), strict=True)
+        stages = zip(
+            chain(*self.stages),
+            chain(*((fold.tuning, fold.testing) for fold in self.folds)),
+            strict=True,
+        )
         return {**dict(stages), self.dataset_key: self.dataset}
 
     @cached_property
     def protocol(self) -> Protocol:
         suite, dataset, rows = self.suite, self.dataset, self.dataset.rows
         sizes = {"users": len(dataset.user_ids), "items": len(dataset.item_ids), "rows": len(rows)}
-        sizes |= {f"{name} rows": int((self.split.folds[0] == part).sum()) for part, name in PART_NAMES.items()}
+        sizes |= {
+            f"{name} rows": int((self.split.folds[0] == part).sum())
+            for part, name in PART_NAMES.items()
+        }
         tests = [fold.testing.holdout for fold in self.folds]
         identity = {
-            "task": suite.task + (f", liked from {suite.liked:g}" if suite.task == "rating" else ""),
+            "task": suite.task
+            + (f", liked from {suite.liked:g}" if suite.task == "rating" else ""),
             "data": dataset.fingerprint(),
             "split": digest(rows.users, rows.items, suite.split.seed, *self.split.folds),
             "candidates": digest(
-                [{name: digest(*drawn.flat()) for name, drawn in test.negatives.items()} for test in tests]
+                [
+                    {name: digest(*drawn.flat()) for name, drawn in test.negatives.items()}
+                    for test in tests
+                ]
             ),
             "candidate sets": ", ".join(suite.candidates),
             "refit settings": str(suite.refit).lower(),
@@ -91,7 +110,9 @@ class Arena:
         else:
             lines += [_about(name) for name in suite.candidates]
         for number, fold in enumerate(self.folds, 1):
-            lines += [note if len(self.folds) == 1 else f"Fold {number}: {note}" for note in fold.notes]
+            lines += [
+                note if len(self.folds) == 1 else f"Fold {number}: {note}" for note in fold.notes
+            ]
         if suite.refit:
             lines.append(
                 "Each final model is fitted again on training and validation rows, for its best number of epochs."
@@ -102,11 +123,17 @@ class Arena:
 def _about(candidates: str) -> str:
     if candidates == "full":
         return "`full`: every item is ranked, but those that the user has seen."
-    how = {"uniform": "drawn uniformly", "popular": "drawn by training popularity", "fixed": "from a file"}
+    how = {
+        "uniform": "drawn uniformly",
+        "popular": "drawn by training popularity",
+        "fixed": "from a file",
+    }
     method = candidates.rstrip("0123456789")
     count = candidates.removeprefix(method) or "the"
     return f"`{candidates}`: targets are ranked among {count} unseen items {how[method]}, the same for every model."
 
 
 def _for_negatives(settings: DataSettings) -> DataSettings:
-    return settings.model_copy(update={"columns": settings.columns.model_copy(update={"rating": None, "time": None})})
+    return settings.model_copy(
+        update={"columns": settings.columns.model_copy(update={"rating": None, "time": None})}
+    )

@@ -53,7 +53,9 @@ class Cluster:
         """A stage as a task's result: a worker fetches it once, and the scheduler can replace a lost one."""
         if key not in self._sent:
             with warnings.catch_warnings(action="ignore"):  # Dask warns of any large task
-                self._sent[key] = self.client.submit(pickle.loads, pickle.dumps(self.stages[key]), key=f"stage-{key}")
+                self._sent[key] = self.client.submit(
+                    pickle.loads, pickle.dumps(self.stages[key]), key=f"stage-{key}"
+                )
         return self._sent[key]
 
     def close(self) -> None:
@@ -74,7 +76,9 @@ class Slot:
     def start(self, job: Job, time_limit: float) -> None:
         cluster, self._key = self.cluster, job.key
         stages = [cluster.sent(key) for key in job.stages]
-        self._remote = cluster.client.submit(_run, job, time_limit, cluster.device, cluster.topic, *stages, pure=False)
+        self._remote = cluster.client.submit(
+            _run, job, time_limit, cluster.device, cluster.topic, *stages, pure=False
+        )
         self.future = done = Future[None]()
         self._remote.add_done_callback(lambda _: done.set_result(None))
 
@@ -90,8 +94,13 @@ class Slot:
 
 def _run(job: Job, time_limit: float, device: str, topic: str, *stages: Stage) -> Outcome:
     host = distributed.get_worker()
-    if isinstance(target := job.model.target, str) and CodeReader().read(target).fingerprint != job.code:
-        return failed(f"on the worker {host.name}, its plugin is missing, or its code or libraries differ from ours")
+    if (
+        isinstance(target := job.model.target, str)
+        and CodeReader().read(target).fingerprint != job.code
+    ):
+        return failed(
+            f"on the worker {host.name}, its plugin is missing, or its code or libraries differ from ours"
+        )
     worker = _worker_of_thread(host, threading.get_ident(), device)
     with _SHARING:
         worker.store.share(dict(zip(job.stages, stages, strict=True)))
@@ -106,6 +115,12 @@ def _run(job: Job, time_limit: float, device: str, topic: str, *stages: Stage) -
 
 @cache
 def _worker_of_thread(host: Any, thread: int, device: str) -> Worker:
-    multiprocessing.current_process().daemon = False  # Dask's nanny makes a daemon, which may start no process
+    multiprocessing.current_process().daemon = (
+        False  # Dask's nanny makes a daemon, which may start no process
+    )
     memory = (host.memory_manager.memory_limit or machine.memory()) / host.state.nthreads
-    return Worker(Context(device=device, memory=memory), Store(Path(host.local_directory) / "recarena"), thread)
+    return Worker(
+        Context(device=device, memory=memory),
+        Store(Path(host.local_directory) / "recarena"),
+        thread,
+    )

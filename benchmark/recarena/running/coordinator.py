@@ -64,11 +64,20 @@ def run_suite(suite: Suite, file: SuiteFile, options: Options) -> Board:
         for problem in registry.problems:
             progress.say(f"warning: {problem}")
 
-        inspected = background.submit(_inspect, everyone, workers[0], store, file)  # while the data loads
+        inspected = background.submit(
+            _inspect, everyone, workers[0], store, file
+        )  # while the data loads
         arena = Arena.of(suite, registry)
         plan.check_needs(suite, file, chosen, arena.dataset)
-        entries = [_studies(contestant, arena, store, options.device, file) for contestant in inspected.result()]
-        entries = [folds for folds in entries if folds[0].contestant.is_chosen or all(s.is_done for s in folds)]
+        entries = [
+            _studies(contestant, arena, store, options.device, file)
+            for contestant in inspected.result()
+        ]
+        entries = [
+            folds
+            for folds in entries
+            if folds[0].contestant.is_chosen or all(s.is_done for s in folds)
+        ]
         studies = [study for folds in entries for study in folds]
         store.share(arena.shared())
         if cluster:
@@ -96,7 +105,9 @@ def run_suite(suite: Suite, file: SuiteFile, options: Options) -> Board:
 
         if not all(study.is_done for study in studies):
             write_tables(record(), options.out)  # so that no stale row stands while the run goes on
-            background.submit(import_module, "recarena.report.plots")  # ready for the last job's end
+            background.submit(
+                import_module, "recarena.report.plots"
+            )  # ready for the last job's end
         run_studies(studies, runners, on_finish, lambda running: progress.show(studies, running))
         write_board(board := record(), options.out)
         store.drop_shared(but=arena.shared())
@@ -107,12 +118,21 @@ def _workers(suite: Suite, n_models: int, options: Options, store: Store) -> lis
     """A worker for each core; where there are fewer jobs at a time than cores, each gets more threads."""
     devices = options.device.split(",")
     if not all(re.fullmatch(r"cpu|mps|cuda(:\d+)?", device) for device in devices):
-        raise InputError(f"unknown device {options.device!r}; give cpu, cuda, or a list such as cuda:0,cuda:1")
+        raise InputError(
+            f"unknown device {options.device!r}; give cpu, cuda, or a list such as cuda:0,cuda:1"
+        )
     if devices == ["cuda"]:
         devices = [f"cuda:{number}" for number in range(machine.gpus())] or devices
     n_folds = suite.split.folds if suite.split.method == "kfold" else 1
-    at_a_time = n_models * n_folds * max(len(suite.seeds), suite.tuning.parallel * (suite.tuning.trials != 0))
-    count = min(options.workers or min(machine.cores(), max(1, machine.memory() // _BYTES_FOR_A_WORKER)), at_a_time)
+    at_a_time = (
+        n_models
+        * n_folds
+        * max(len(suite.seeds), suite.tuning.parallel * (suite.tuning.trials != 0))
+    )
+    count = min(
+        options.workers or min(machine.cores(), max(1, machine.memory() // _BYTES_FOR_A_WORKER)),
+        at_a_time,
+    )
     threads, memory = max(1, machine.cores() // count), machine.memory() / count
     return [
         Worker(Context(device=devices[n % len(devices)], threads=threads, memory=memory), store, n)
@@ -126,7 +146,9 @@ def _cluster(options: Options) -> "Cluster":
     try:
         from recarena.running.cluster import Cluster
     except ImportError:
-        raise InputError("--scheduler needs the extra `cluster`: pip install 'recarena[cluster]'") from None
+        raise InputError(
+            "--scheduler needs the extra `cluster`: pip install 'recarena[cluster]'"
+        ) from None
     return Cluster(options.scheduler or "", options.device)
 
 
@@ -151,19 +173,27 @@ def _inspect(
     return inspected
 
 
-def _studies(contestant: plan.Contestant, arena: Arena, store: Store, device: str, file: SuiteFile) -> list[Study]:
+def _studies(
+    contestant: plan.Contestant, arena: Arena, store: Store, device: str, file: SuiteFile
+) -> list[Study]:
     try:
-        return [Study(contestant, fold, stages, arena.suite, store, device) for fold, stages in enumerate(arena.stages)]
+        return [
+            Study(contestant, fold, stages, arena.suite, store, device)
+            for fold, stages in enumerate(arena.stages)
+        ]
     except InputError as error:
         raise file.error((*contestant.place, "search"), str(error)) from None
 
 
 def _announce(progress: Progress, arena: Arena, entries: list[list[Study]], n_workers: int) -> None:
-    sizes = ", ".join(f"{arena.protocol.sizes[name]:,} {name}" for name in ("users", "items", "rows"))
+    sizes = ", ".join(
+        f"{arena.protocol.sizes[name]:,} {name}" for name in ("users", "items", "rows")
+    )
     stored = sum(len(study.outcomes) for folds in entries for study in folds)
     progress.say(
         f"{arena.suite.name}: {arena.dataset.name} ({sizes}), {counted(len(entries), 'model')}, "
-        f"{counted(n_workers, 'worker')}" + (f"; {counted(stored, 'finished job')} reused" if stored else "")
+        f"{counted(n_workers, 'worker')}"
+        + (f"; {counted(stored, 'finished job')} reused" if stored else "")
     )
     for folds in entries:
         if failure := folds[0].contestant.failure:

@@ -14,7 +14,9 @@ from recarena.errors import ContractError
 from recarena.records import Epoch, Fit
 
 
-def epochs(model: Model, train: Train, context: Context) -> Iterator[tuple[float | None, float, bool]]:
+def epochs(
+    model: Model, train: Train, context: Context
+) -> Iterator[tuple[float | None, float, bool]]:
     """Each epoch's loss, the seconds of training so far, and whether more may follow.
 
     The clock stops while the caller works.
@@ -48,7 +50,9 @@ def fit_with_validation(
     fit, best, best_score = Fit(), model, -math.inf
     for loss, seconds, may_go_on in epochs(model, train, context):
         score = validate(model)
-        fit.curve.append(Epoch(loss=loss, score=None if math.isnan(score) else score, seconds=round(seconds, 3)))
+        fit.curve.append(
+            Epoch(loss=loss, score=None if math.isnan(score) else score, seconds=round(seconds, 3))
+        )
         fit.fit_seconds = seconds
         if sign * score > best_score or not fit.best_epoch:
             fit.best_epoch, best_score = len(fit.curve), max(best_score, sign * score)

@@ -33,7 +33,9 @@ class Recipe:
 class Inspection(BaseModel):
     params: dict[str, Any] = {}  # all of them, with their defaults
     search: dict[str, Any] = {}
-    mistake: tuple[tuple[int | str, ...], str] | None = None  # in the suite: its place in the entry, and what
+    mistake: tuple[tuple[int | str, ...], str] | None = (
+        None  # in the suite: its place in the entry, and what
+    )
 
 
 class _Mistake(Exception):
@@ -45,8 +47,14 @@ def inspect(model: Recipe, search: Space | None, rerankers: Mapping[str, Recipe]
     try:
         params = _validated(cls, model.params, ("params",))
         if search is None:
-            search = {name: d for name, d in SPACE.validate_python(cls.search).items() if name not in model.params}
-        search = {name: _checked(cls, model.params, name, dimension) for name, dimension in search.items()}
+            search = {
+                name: d
+                for name, d in SPACE.validate_python(cls.search).items()
+                if name not in model.params
+            }
+        search = {
+            name: _checked(cls, model.params, name, dimension) for name, dimension in search.items()
+        }
         for number, reranker in enumerate(rerankers.values()):
             _validated(reranker.load(Reranker), reranker.params, ("rerank", number, "params"))
     except _Mistake as mistake:
@@ -54,7 +62,9 @@ def inspect(model: Recipe, search: Space | None, rerankers: Mapping[str, Recipe]
     return Inspection(params=params.model_dump(mode="json", fallback=repr), search=as_data(search))
 
 
-def _validated(cls: type[Component], params: Mapping[str, Any], place: tuple[int | str, ...]) -> BaseModel:
+def _validated(
+    cls: type[Component], params: Mapping[str, Any], place: tuple[int | str, ...]
+) -> BaseModel:
     for name in params:
         if name not in cls.Params.model_fields:
             raise _Mistake(place, unknown("parameter", name, cls.Params.model_fields))
@@ -65,7 +75,9 @@ def _validated(cls: type[Component], params: Mapping[str, Any], place: tuple[int
         raise _Mistake((*place, *inner[:1]), problem) from None
 
 
-def _checked(cls: type[Component], params: Mapping[str, Any], name: str, dimension: Range | list[Any]) -> Any:
+def _checked(
+    cls: type[Component], params: Mapping[str, Any], name: str, dimension: Range | list[Any]
+) -> Any:
     """The dimension, with a range's ends in the parameter's own type."""
     values = []
     for value in [dimension.low, dimension.high] if isinstance(dimension, Range) else dimension:
@@ -74,7 +86,9 @@ def _checked(cls: type[Component], params: Mapping[str, Any], name: str, dimensi
         except _Mistake as mistake:
             if name not in cls.Params.model_fields or len(mistake.args[0]) > 1:
                 raise
-            values.append(value)  # it clashes with another parameter, which the search may change too
+            values.append(
+                value
+            )  # it clashes with another parameter, which the search may change too
     if not isinstance(dimension, Range):
         return dimension
     if not all(isinstance(value, int | float) for value in values):

@@ -50,7 +50,9 @@ class Rules:
         return evaluate_ranking(model, train, holdout, candidates, metrics, rerankers)
 
     def validate(self, stage: Stage, model: Model) -> float:
-        results = self.evaluate(model, stage.known, stage.holdout, self.candidates[0], (self.main_metric,), {})
+        results = self.evaluate(
+            model, stage.known, stage.holdout, self.candidates[0], (self.main_metric,), {}
+        )
         return Metric.parse(self.main_metric).figure(results[PLAIN][self.main_metric])
 
 
@@ -82,22 +84,34 @@ class Job:
         return len(self.stages) > 1
 
 
-def run_job(job: Job, context: Context, stages: list[Stage], report: Callable[[Fit], None]) -> Outcome:
+def run_job(
+    job: Job, context: Context, stages: list[Stage], report: Callable[[Fit], None]
+) -> Outcome:
     """`report` is called as the fit begins, and after each epoch."""
     model, train, users = job.model.make(), stages[0].known, None
     report(Fit())
     with machine.PeakMemory() as memory:
         if job.is_final and job.rules.refit:  # validation only has to name the best epoch
             earlier = job.trial.fit if job.trial and job.trial.fit.status == "ok" else None
-            fit, train = earlier or _trained(job, job.model.make(), context, stages[0], report)[0], stages[1].known
+            fit, train = (
+                earlier or _trained(job, job.model.make(), context, stages[0], report)[0],
+                stages[1].known,
+            )
             fit.fit_seconds = fit_for(fit.best_epoch, model, train, context)
         else:
-            fit, model = _taken_over(job, stages[0]) or _trained(job, model, context, stages[0], report)
+            fit, model = _taken_over(job, stages[0]) or _trained(
+                job, model, context, stages[0], report
+            )
         if job.is_final:
             users = _test(job, model, train, stages[1].holdout, context, fit).to_parquet()
-    fit.peak_mb, fit.hardware = max(fit.peak_mb, memory.megabytes), fit.hardware or machine.describe(context)
+    fit.peak_mb, fit.hardware = (
+        max(fit.peak_mb, memory.megabytes),
+        fit.hardware or machine.describe(context),
+    )
     params = model.params.model_dump(mode="json", fallback=repr)
-    return Outcome(fit, params, users, freeze(model, train) if job.keeps_model and fit.status == "ok" else None)
+    return Outcome(
+        fit, params, users, freeze(model, train) if job.keeps_model and fit.status == "ok" else None
+    )
 
 
 def _trained(
@@ -132,22 +146,34 @@ def _taken_over(job: Job, stage: Stage) -> tuple[Fit, Model] | None:
     return None
 
 
-def _test(job: Job, model: Model, train: Train, holdout: Holdout, context: Context, fit: Fit) -> UserResults:
+def _test(
+    job: Job, model: Model, train: Train, holdout: Holdout, context: Context, fit: Fit
+) -> UserResults:
     rerankers = {name: recipe.make() for name, recipe in job.rerankers.items()}
     for reranker in rerankers.values():
         reranker.fit(train, model, context)
     metrics: dict[tuple[str, str, str], PerUser] = {}
     for candidates in job.rules.candidates:
         started = perf_counter()
-        results = job.rules.evaluate(model, train, holdout, candidates, job.rules.metrics, rerankers)
+        results = job.rules.evaluate(
+            model, train, holdout, candidates, job.rules.metrics, rerankers
+        )
         fit.score_seconds[candidates] = perf_counter() - started
         metrics |= {
-            (variant, candidates, name): values for variant in results for name, values in results[variant].items()
+            (variant, candidates, name): values
+            for variant in results
+            for name, values in results[variant].items()
         }
-    fit.remarks = [str(remark) for remark in model.remarks(holdout.list_queries(np.arange(len(holdout))))]
+    fit.remarks = [
+        str(remark) for remark in model.remarks(holdout.list_queries(np.arange(len(holdout))))
+    ]
     rows, targets = holdout.targets.flat()
     counts = {
         "history": holdout.revealed.histories.lengths,
         "popularity": np.bincount(rows, holdout.item_counts[targets]) // holdout.targets.lengths,
     }
-    return UserResults(holdout.revealed.users, {name: np.frexp(count)[1] for name, count in counts.items()}, metrics)
+    return UserResults(
+        holdout.revealed.users,
+        {name: np.frexp(count)[1] for name, count in counts.items()},
+        metrics,
+    )

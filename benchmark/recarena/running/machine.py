@@ -42,7 +42,11 @@ def describe(context: Context) -> str:
     named = re.search(r"model name\s*:\s*(.*)", cpuinfo.read_text()) if cpuinfo.exists() else None
     processor = named[1] if named else platform.processor() or platform.machine()
     torch = sys.modules.get("torch")  # only if the model has imported it
-    gpu = f", {torch.cuda.get_device_name(context.device)}" if torch and context.device.startswith("cuda") else ""
+    gpu = (
+        f", {torch.cuda.get_device_name(context.device)}"
+        if torch and context.device.startswith("cuda")
+        else ""
+    )
     return (
         f"{processor}, {counted(cores(), 'core')}, {memory() / 2**30:.0f} GB{gpu}; "
         f"{counted(context.threads, 'thread')} for each fit; {platform.system()}, Python {platform.python_version()}"

@@ -26,7 +26,10 @@ from recarena.running.suite_file import Place, SuiteFile
 _NEEDS: dict[Need, tuple[str, Callable[[Dataset], object]]] = {
     "ratings": ("a rating column", lambda data: data.has_ratings),
     "times": ("a time column", lambda data: data.has_times),
-    "user_features": ("user attributes (demographics), from a `users:` file", lambda data: len(data.user_features)),
+    "user_features": (
+        "user attributes (demographics), from a `users:` file",
+        lambda data: len(data.user_features),
+    ),
     "genres": ("item genres, from an `items:` file", lambda data: "genres" in data.item_features),
 }
 
@@ -52,31 +55,44 @@ class Contestant:
     @property
     def inspection_key(self) -> str:
         search = None if self.search is None else as_data(self.search)
-        return digest("inspection", self.code, self.spec.target, self.model.params, search, self.rerankers_key)
+        return digest(
+            "inspection", self.code, self.spec.target, self.model.params, search, self.rerankers_key
+        )
 
     def inspector(self) -> Callable[[], Inspection]:
         return partial(inspect, self.model, self.search, self.rerankers)
 
 
-def contestants(suite: Suite, file: SuiteFile, registry: Registry, only: Sequence[str] = ()) -> list[Contestant]:
+def contestants(
+    suite: Suite, file: SuiteFile, registry: Registry, only: Sequence[str] = ()
+) -> list[Contestant]:
     if sum(math.prod(map(len, entry.sweep.values())) for entry in suite.models) > MOST_ROWS:
-        raise file.error(("models",), f"with its sweeps this is past the limit of {MOST_ROWS:,} rows")
+        raise file.error(
+            ("models",), f"with its sweeps this is past the limit of {MOST_ROWS:,} rows"
+        )
     found: list[Contestant] = []
     reader, labels = CodeReader(), set()
     for number, entry in enumerate(suite.models):
         try:
             found += _spread(entry, ("models", number), suite, registry, reader)
         except InputError as error:
-            raise file.error(("models", number), "; ".join([str(error), *_broken(error, registry)])) from None
+            raise file.error(
+                ("models", number), "; ".join([str(error), *_broken(error, registry)])
+            ) from None
     for contestant in found:
         for label in (row_label(contestant.label, name) for name in (PLAIN, *contestant.rerankers)):
             if label in labels:
-                raise file.error(contestant.place, f"{label!r} is repeated; give each entry its own `name`")
+                raise file.error(
+                    contestant.place, f"{label!r} is repeated; give each entry its own `name`"
+                )
             labels.add(label)
         contestant.is_chosen = not only or contestant.label in only or contestant.spec.name in only
         if contestant.is_chosen and suite.task not in contestant.spec.tasks:
             tasks = " and ".join(contestant.spec.tasks)
-            raise file.error(contestant.place, f"{contestant.spec.name} cannot do the {suite.task} task, only {tasks}")
+            raise file.error(
+                contestant.place,
+                f"{contestant.spec.name} cannot do the {suite.task} task, only {tasks}",
+            )
     known = [name for contestant in found for name in (contestant.label, contestant.spec.name)]
     for name in only:
         if name not in known:
@@ -85,10 +101,16 @@ def contestants(suite: Suite, file: SuiteFile, registry: Registry, only: Sequenc
 
 
 def _broken(error: InputError, registry: Registry) -> list[str]:
-    return [problem for problem in registry.problems if "broken" in problem] if "unknown" in str(error) else []
+    return (
+        [problem for problem in registry.problems if "broken" in problem]
+        if "unknown" in str(error)
+        else []
+    )
 
 
-def _spread(entry: ModelEntry, place: Place, suite: Suite, registry: Registry, reader: CodeReader) -> list[Contestant]:
+def _spread(
+    entry: ModelEntry, place: Place, suite: Suite, registry: Registry, reader: CodeReader
+) -> list[Contestant]:
     if isinstance(entry.model, str):
         spec = registry.models.find(entry.model).spec
     else:
@@ -97,31 +119,59 @@ def _spread(entry: ModelEntry, place: Place, suite: Suite, registry: Registry, r
     if entry.rerank and suite.task == "rating":
         raise InputError("a re-ranker orders lists, and the rating task has none")
     rerankers = {
-        given.name or given.reranker: Recipe(registry.rerankers.find(given.reranker).spec.target, given.params)
+        given.name or given.reranker: Recipe(
+            registry.rerankers.find(given.reranker).spec.target, given.params
+        )
         for given in entry.rerank
     }
     if len(rerankers) < len(entry.rerank):
         raise InputError("a re-ranker is repeated; give each its own `name`")
-    key = digest([(name, r.target, r.params, reader.read(r.target).fingerprint) for name, r in rerankers.items()])
+    key = digest(
+        [
+            (name, r.target, r.params, reader.read(r.target).fingerprint)
+            for name, r in rerankers.items()
+        ]
+    )
     code, spread = reader.read(target), []
     for values in product(*entry.sweep.values()):
         sweep = dict(zip(entry.sweep, values, strict=True))
-        label = entry.name or (entry.model if isinstance(entry.model, str) and "/" in entry.model else spec.name)
-        label += f" ({', '.join(f'{name}={value}' for name, value in sweep.items())})" if sweep else ""
+        label = entry.name or (
+            entry.model if isinstance(entry.model, str) and "/" in entry.model else spec.name
+        )
+        label += (
+            f" ({', '.join(f'{name}={value}' for name, value in sweep.items())})" if sweep else ""
+        )
         recipe = Recipe(target, entry.params | sweep)
         spread.append(
-            Contestant(label, place, spec, recipe, entry.search, sweep, rerankers, code.fingerprint, key, code.versions)
+            Contestant(
+                label,
+                place,
+                spec,
+                recipe,
+                entry.search,
+                sweep,
+                rerankers,
+                code.fingerprint,
+                key,
+                code.versions,
+            )
         )
     return spread
 
 
-def check_needs(suite: Suite, file: SuiteFile, chosen: Sequence[Contestant], dataset: Dataset) -> None:
-    wants: list[tuple[Place, str, Need]] = [(c.place, c.spec.name, need) for c in chosen for need in c.spec.needs]
+def check_needs(
+    suite: Suite, file: SuiteFile, chosen: Sequence[Contestant], dataset: Dataset
+) -> None:
+    wants: list[tuple[Place, str, Need]] = [
+        (c.place, c.spec.name, need) for c in chosen for need in c.spec.needs
+    ]
     if suite.task == "rating":
         wants.insert(0, (("task",), "the rating task", "ratings"))
     of_metric: dict[str, Need] = {"diversity": "genres", "mape": "ratings"}
     wants += [
-        (("metrics",), m, of_metric[kind]) for m in suite.all_metrics if (kind := m.partition("@")[0]) in of_metric
+        (("metrics",), m, of_metric[kind])
+        for m in suite.all_metrics
+        if (kind := m.partition("@")[0]) in of_metric
     ]
     for place, who, need in wants:
         what, is_met = _NEEDS[need]
@@ -129,14 +179,18 @@ def check_needs(suite: Suite, file: SuiteFile, chosen: Sequence[Contestant], dat
             raise file.error(place, f"{who} needs {what}, and {dataset.name} has none")
 
 
-def reported_figures(suite: Suite, file: SuiteFile, everyone: Sequence[Contestant]) -> list[Reported]:
+def reported_figures(
+    suite: Suite, file: SuiteFile, everyone: Sequence[Contestant]
+) -> list[Reported]:
     labels = [row_label(c.label, name) for c in everyone for name in (PLAIN, *c.rerankers)]
     figures = []
     for number, claims in enumerate(suite.reported):
         candidates = claims.candidates or suite.candidates[0]
         for label, values in claims.figures.items():
             try:
-                checked = {check_name(metric, suite.task): value for metric, value in values.items()}
+                checked = {
+                    check_name(metric, suite.task): value for metric, value in values.items()
+                }
                 for kind, names, known in (
                     ("row", [label], labels),
                     ("candidate set", [candidates], suite.candidates),
@@ -146,7 +200,13 @@ def reported_figures(suite: Suite, file: SuiteFile, everyone: Sequence[Contestan
             except ValueError as error:
                 raise file.error(("reported", number, "figures", label), str(error)) from None
             figures += [
-                Reported(source=claims.source, model=label, candidates=candidates, metric=metric, value=value)
+                Reported(
+                    source=claims.source,
+                    model=label,
+                    candidates=candidates,
+                    metric=metric,
+                    value=value,
+                )
                 for metric, value in checked.items()
             ]
     return figures

@@ -47,7 +47,10 @@ class Progress:
             result = f"validation {study.suite.main_metric} {_figure(fit.score)}{epochs}{pruned}"
         else:
             result = f"{fit.status}: {fit.reason}"
-        self.say(f"{study.contestant.label}, {_title(done)}: {result} ({duration(done.seconds)})", outcome.trace)
+        self.say(
+            f"{study.contestant.label}, {_title(done)}: {result} ({duration(done.seconds)})",
+            outcome.trace,
+        )
 
     def show(self, studies: Sequence[Study], running: list[Assignment]) -> None:
         if not self._live.is_started:
@@ -56,14 +59,31 @@ class Progress:
         caption = f"jobs left: {n_left}; time left: {self._time_left(studies, running)}"
         metric = studies[0].suite.main_metric
         table = Table(
-            "model", "job", "epoch", f"best {metric}", "running", box=None, caption=caption, caption_justify="left"
+            "model",
+            "job",
+            "epoch",
+            f"best {metric}",
+            "running",
+            box=None,
+            caption=caption,
+            caption_justify="left",
         )
         for now in running:
             study, pulse = now.study, now.worker.pulse
             fits = [outcome.fit for outcome in study.outcomes.values()] + ([pulse] if pulse else [])
-            best = max((fit.score for fit in fits if fit.score is not None), key=lambda s: study.sign * s, default=None)
+            best = max(
+                (fit.score for fit in fits if fit.score is not None),
+                key=lambda s: study.sign * s,
+                default=None,
+            )
             epoch = str(len(pulse.curve) + 1) if pulse else "starting"
-            table.add_row(Text(study.contestant.label), _title(now), epoch, _figure(best), f"{now.seconds:.0f} s")
+            table.add_row(
+                Text(study.contestant.label),
+                _title(now),
+                epoch,
+                _figure(best),
+                f"{now.seconds:.0f} s",
+            )
         self._live.update(table, refresh=True)
 
     def _time_left(self, studies: Sequence[Study], running: list[Assignment]) -> str:
@@ -71,7 +91,8 @@ class Progress:
             return "not known yet"
         usual = {label: mean(seconds) for label, seconds in self._seconds.items()}
         work = sum(
-            usual.get(study.contestant.label, mean(usual.values())) * (study.n_jobs - len(study.outcomes))
+            usual.get(study.contestant.label, mean(usual.values()))
+            * (study.n_jobs - len(study.outcomes))
             for study in studies
             if not study.is_done
         )

@@ -18,10 +18,14 @@ def pruner(rivals: Sequence[Curve], sign: int) -> Callable[[Fit], bool]:
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     # Early epochs mislead while the learning rate is high, so the first third is never judged.
-    rule = optuna.pruners.MedianPruner(n_startup_trials=1, n_warmup_steps=max(1, max(map(len, rivals)) // 3))
+    rule = optuna.pruners.MedianPruner(
+        n_startup_trials=1, n_warmup_steps=max(1, max(map(len, rivals)) // 3)
+    )
     study = optuna.create_study(direction="maximize" if sign > 0 else "minimize", pruner=rule)
     for curve in rivals:
-        study.add_trial(optuna.trial.create_trial(value=0.0, intermediate_values=dict(enumerate(curve))))
+        study.add_trial(
+            optuna.trial.create_trial(value=0.0, intermediate_values=dict(enumerate(curve)))
+        )
     trial = study.ask()
 
     def is_beaten(fit: Fit) -> bool:

@@ -36,19 +36,26 @@ class Recommender:
                 f"{folder} holds no fitted models: a published board has none. Give a folder of `bench run`"
             )
         if label not in serving.models:
-            label, _, reranker = label.rpartition(" + ") if " + " in label else (label, "", reranker)
+            label, _, reranker = (
+                label.rpartition(" + ") if " + " in label else (label, "", reranker)
+            )
         if label not in serving.models:
             raise InputError(unknown("finished model", label, serving.models))
         self.served, self.task = serving.models[label], serving.task
         if (pickled := store.model(self.served.key)) is None:
-            raise InputError(f"{label} was not stored: it cannot be pickled, or was deleted from {store.folder}")
+            raise InputError(
+                f"{label} was not stored: it cannot be pickled, or was deleted from {store.folder}"
+            )
         self.dataset: Dataset = store.shared(serving.dataset)
         self.train = store.shared(serving.stage).known
         self.model = thaw(pickled, self.train)
         self.reranker = self._fitted(reranker) if reranker else None
 
     def _fitted(self, name: str) -> Reranker:
-        target, params = self.served.rerankers.get(name) or (Registry().rerankers.find(name).spec.target, {})
+        target, params = self.served.rerankers.get(name) or (
+            Registry().rerankers.find(name).spec.target,
+            {},
+        )
         reranker: Reranker = Recipe(target, params).make()
         reranker.fit(self.train, self.model, Context(task=self.task, threads=machine.cores()))
         return reranker
@@ -59,17 +66,22 @@ class Recommender:
         users = ids.in_reading_order() if names is None else ids.find(list(names))
         if names is not None and (users < 0).any():
             raise InputError(f"{self.dataset.name} has no user {names[int(users.argmin())]!r}")
-        everything = replace(self.dataset, tags=None).as_train(np.ones(len(self.dataset.rows), bool))
+        everything = replace(self.dataset, tags=None).as_train(
+            np.ones(len(self.dataset.rows), bool)
+        )
         lists = self._lists(everything.by_user.take(users), ids.keys[users], k)
         lists.insert(0, "user", ids.names[users[lists.pop("row")]])
         return lists
 
-    def for_new_user(self, history: Sequence[str], attributes: Mapping[str, str], k: int) -> pd.DataFrame:
+    def for_new_user(
+        self, history: Sequence[str], attributes: Mapping[str, str], k: int
+    ) -> pd.DataFrame:
         """A history holds ids or titles, oldest first, and counts as liked just now."""
         given = [kind for kind, value in (("history", history), ("profile", attributes)) if value]
         if not set(given) & set(self.served.new_users):
             serves = (
-                " or ".join(f"a {kind}" for kind in self.served.new_users) or "only the users that it was trained on"
+                " or ".join(f"a {kind}" for kind in self.served.new_users)
+                or "only the users that it was trained on"
             )
             raise InputError(
                 f"{self.served.model} cannot serve a new user from a {' and '.join(given)}; it takes {serves}"
@@ -77,7 +89,10 @@ class Recommender:
         items, train = [item for text in history for item in self._items(text)], self.train
         rows = Ragged.of([items]), Ragged.of([[train.ratings.max()] * len(items)], np.float32)
         queries = Queries(
-            np.array([NEW_USER]), *rows, Ragged.of([[train.times.max()] * len(items)]), self._profile(attributes)
+            np.array([NEW_USER]),
+            *rows,
+            Ragged.of([[train.times.max()] * len(items)]),
+            self._profile(attributes),
         )
         return self._lists(queries, np.zeros(1, np.uint64), k).drop(columns="row")
 
@@ -91,12 +106,25 @@ class Recommender:
             best = scored.best(max(k, self.reranker.depth if self.reranker else 0), keys[rows])
             items = (best.reranked(self.reranker, batch) if self.reranker else best.items)[:, :k]
             owners, ranks = np.nonzero(items >= 0)
-            parts.append((rows[owners], ranks + 1, items[owners, ranks], scored.scores[owners, items[owners, ranks]]))
+            parts.append(
+                (
+                    rows[owners],
+                    ranks + 1,
+                    items[owners, ranks],
+                    scored.scores[owners, items[owners, ranks]],
+                )
+            )
         row, rank, item, score = map(np.concatenate, zip(*parts, strict=True))
         titles = {"title": self._titles[item]} if len(self._titles) else {}
         score = clipped(score, self.train) if self.task == "rating" else score
         return pd.DataFrame(
-            {"row": row, "rank": rank, "item": self.dataset.item_ids.names[item], **titles, "score": score}
+            {
+                "row": row,
+                "rank": rank,
+                "item": self.dataset.item_ids.names[item],
+                **titles,
+                "score": score,
+            }
         )
 
     @property
@@ -118,20 +146,32 @@ class Recommender:
             return index
         titles = pd.Series(self._titles, dtype="str").str.lower()
         wanted = text.lower()
-        for found in (titles == wanted, titles.str.replace(r"\s*\(\d{4}\)$", "", regex=True) == wanted):
+        for found in (
+            titles == wanted,
+            titles.str.replace(r"\s*\(\d{4}\)$", "", regex=True) == wanted,
+        ):
             if found.sum() == 1:
                 return int(found.argmax())
             if found.any():
-                options = [f"{self._titles[i]} (id {self.dataset.item_ids.names[i]})" for i in np.flatnonzero(found)]
+                options = [
+                    f"{self._titles[i]} (id {self.dataset.item_ids.names[i]})"
+                    for i in np.flatnonzero(found)
+                ]
                 raise InputError(f"{text!r} could be {' or '.join(options)}; give the id")
-        raise InputError(unknown("item", text, self._titles if len(titles) else self.dataset.item_ids.names[:10_000]))
+        raise InputError(
+            unknown(
+                "item", text, self._titles if len(titles) else self.dataset.item_ids.names[:10_000]
+            )
+        )
 
     def _profile(self, attributes: Mapping[str, str]) -> Features:
         known = self.train.user_features.columns
         given = {feature_name(name): value for name, value in attributes.items()}
         if stray := set(given) - set(known):
             raise InputError(unknown("user attribute", min(stray), known))
-        return Features(1, {name: _typed(name, column, given.get(name, "")) for name, column in known.items()})
+        return Features(
+            1, {name: _typed(name, column, given.get(name, "")) for name, column in known.items()}
+        )
 
 
 def _typed(name: str, like: Feature, text: str) -> Feature:

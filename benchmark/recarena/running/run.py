@@ -70,11 +70,22 @@ def run_request(file: SuiteFile, request: Request) -> tuple[Board, Path]:
     if request.trials is not None:
         changes["tuning"] = suite.tuning.model_dump() | {"trials": request.trials}
     if request.seeds is not None:
-        changes["seeds"] = _first_seeds(suite, request.seeds) if isinstance(request.seeds, int) else request.seeds
+        changes["seeds"] = (
+            _first_seeds(suite, request.seeds) if isinstance(request.seeds, int) else request.seeds
+        )
     suite = file.suite(**{**request.settings, **changes})
-    folder = Path(request.out or Path("results") / (re.sub(r"[^\w.-]+", "_", suite.name).strip(".") or "suite"))
+    folder = Path(
+        request.out
+        or Path("results") / (re.sub(r"[^\w.-]+", "_", suite.name).strip(".") or "suite")
+    )
     options = Options(
-        folder, _command(file.path, request), only, request.workers, request.device, request.quiet, request.scheduler
+        folder,
+        _command(file.path, request),
+        only,
+        request.workers,
+        request.device,
+        request.quiet,
+        request.scheduler,
     )
     return run_suite(suite, file, options), folder
 
@@ -95,8 +106,15 @@ def _command(path: Path | None, request: Request) -> str:
     if path is None or request.settings or not isinstance(request.seeds, int | None):
         return "recarena.run(...)  # from Python"
     is_shipped = path.resolve() == shipped().get(path.stem, Path()).resolve()
-    words = ["bench", "run", path.stem if is_shipped else path.name if path.is_absolute() else path.as_posix()]
+    words = [
+        "bench",
+        "run",
+        path.stem if is_shipped else path.name if path.is_absolute() else path.as_posix(),
+    ]
     for name in ("add", "only", "trials", "seeds", "device"):
         if (value := getattr(request, name)) not in (None, "", (), "cpu"):
-            words += [f"--{name}", ",".join(value) if isinstance(value, list | tuple) else str(value)]
+            words += [
+                f"--{name}",
+                ",".join(value) if isinstance(value, list | tuple) else str(value),
+            ]
     return shlex.join(words)

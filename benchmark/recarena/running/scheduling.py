@@ -59,7 +59,9 @@ def run_studies(
                 on_finish(assignment, outcome)
 
 
-def _next_study(studies: Sequence[Study], last: dict[Runner, Study], worker: Runner) -> Study | None:
+def _next_study(
+    studies: Sequence[Study], last: dict[Runner, Study], worker: Runner
+) -> Study | None:
     """A worker stays with its model, which it has imported; else it takes a model that no other has."""
     own = last[worker].contestant if worker in last else None
     taken = [study.contestant for study in last.values()]

@@ -32,11 +32,17 @@ class Serving(BaseModel):
                 key=study.finals[0].key,
                 model=study.contestant.spec.name,
                 new_users=study.contestant.spec.new_users,
-                rerankers={name: (str(r.target), dict(r.params)) for name, r in study.contestant.rerankers.items()},
+                rerankers={
+                    name: (str(r.target), dict(r.params))
+                    for name, r in study.contestant.rerankers.items()
+                },
             )
             for study in studies
             if not study.failure
         }
         return cls(
-            task=arena.suite.task, dataset=arena.dataset_key, stage=arena.stages[0][arena.suite.refit], models=models
+            task=arena.suite.task,
+            dataset=arena.dataset_key,
+            stage=arena.stages[0][arena.suite.refit],
+            models=models,
         )

@@ -41,4 +41,7 @@ SPACE: TypeAdapter[Space] = TypeAdapter(Space)
 
 
 def as_data(space: Space) -> dict[str, Any]:
-    return {name: d.model_dump(exclude_defaults=True) if isinstance(d, Range) else d for name, d in space.items()}
+    return {
+        name: d.model_dump(exclude_defaults=True) if isinstance(d, Range) else d
+        for name, d in space.items()
+    }

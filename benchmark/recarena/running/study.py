@@ -22,13 +22,31 @@ class Study:
     """Trial n learns from the trials up to n - `parallel`, however many workers there are."""
 
     def __init__(
-        self, contestant: Contestant, fold: int, stages: tuple[str, str], suite: Suite, store: Store, device: str
+        self,
+        contestant: Contestant,
+        fold: int,
+        stages: tuple[str, str],
+        suite: Suite,
+        store: Store,
+        device: str,
     ) -> None:
-        self.contestant, self.fold, self.stages, self.suite, self.store = (contestant, fold, stages, suite, store)
+        self.contestant, self.fold, self.stages, self.suite, self.store = (
+            contestant,
+            fold,
+            stages,
+            suite,
+            store,
+        )
         self.device = device.partition(":")[0]
         self.sign = Metric.parse(suite.main_metric).sign
         self.rules = Rules(
-            suite.task, suite.candidates, suite.all_metrics, suite.main_metric, suite.liked, suite.patience, suite.refit
+            suite.task,
+            suite.candidates,
+            suite.all_metrics,
+            suite.main_metric,
+            suite.liked,
+            suite.patience,
+            suite.refit,
         )
         self.search = self._search()
         self.budget = self.search.budget if self.search else 0
@@ -45,11 +63,15 @@ class Study:
             return None
         from recarena.running.tuning import Search  # Optuna is slow to import
 
-        return Search(SPACE.validate_python(self.contestant.inspection.search), self.suite.tuning, self.sign)
+        return Search(
+            SPACE.validate_python(self.contestant.inspection.search), self.suite.tuning, self.sign
+        )
 
     @property
     def is_done(self) -> bool:
-        return self.failure is not None or (bool(self.finals) and all(job.key in self.outcomes for job in self.finals))
+        return self.failure is not None or (
+            bool(self.finals) and all(job.key in self.outcomes for job in self.finals)
+        )
 
     @property
     def n_jobs(self) -> int:
@@ -57,8 +79,16 @@ class Study:
 
     @property
     def best_trial(self) -> int | None:
-        fits = {n: self.outcomes[job.key].fit for n, job in enumerate(self.trials) if job.key in self.outcomes}
-        scores = {n: -float("inf") if f.score is None else self.sign * f.score for n, f in fits.items() if f.is_usable}
+        fits = {
+            n: self.outcomes[job.key].fit
+            for n, job in enumerate(self.trials)
+            if job.key in self.outcomes
+        }
+        scores = {
+            n: -float("inf") if f.score is None else self.sign * f.score
+            for n, f in fits.items()
+            if f.is_usable
+        }
         return max(scores, key=scores.__getitem__, default=None)
 
     def take(self) -> Job:
@@ -67,7 +97,9 @@ class Study:
         if not job.is_final or best is None or job.seed != self.trials[best].seed:
             return job
         trial = self.trials[best]
-        return replace(job, trial=replace(self.outcomes[trial.key], model=self.store.model(trial.key)))
+        return replace(
+            job, trial=replace(self.outcomes[trial.key], model=self.store.model(trial.key))
+        )
 
     def finish(self, job: Job, outcome: Outcome) -> None:
         self.store.keep(job, outcome)
@@ -111,31 +143,56 @@ class Study:
         )
 
     def _job(
-        self, title: str, trial: int | None, seed: int, stages: tuple[str, ...], *depends_on: object, **more: Any
+        self,
+        title: str,
+        trial: int | None,
+        seed: int,
+        stages: tuple[str, ...],
+        *depends_on: object,
+        **more: Any,
     ) -> Job:
         contestant = self.contestant
         params = {**contestant.model.params, **(self.proposals[trial] if trial else {})}
-        key = digest(contestant.code, contestant.spec.target, params, seed, stages, self.device, *depends_on)
+        key = digest(
+            contestant.code, contestant.spec.target, params, seed, stages, self.device, *depends_on
+        )
         return Job(
-            key, title, replace(contestant.model, params=params), seed, self.rules, stages, code=contestant.code, **more
+            key,
+            title,
+            replace(contestant.model, params=params),
+            seed,
+            self.rules,
+            stages,
+            code=contestant.code,
+            **more,
         )
 
     def _trial(self, seen: list[Fit]) -> Job:
         number, rules = len(self.trials), self.rules
         rivals = tuple(
-            curve_of(fit) for fit in seen if fit.status == "ok" and len(fit.curve) > 1 and self.suite.tuning.prune
+            curve_of(fit)
+            for fit in seen
+            if fit.status == "ok" and len(fit.curve) > 1 and self.suite.tuning.prune
         )
         validation = rules.task, rules.candidates[0], rules.main_metric, rules.liked, rules.patience
         seed = self.suite.tuning.seed
         more = {"rivals": rivals, "keeps_model": seed in self.suite.seeds and not rules.refit}
-        return self._job(f"trial {number + 1}", number, seed, self.stages[:1], validation, rivals, **more)
+        return self._job(
+            f"trial {number + 1}", number, seed, self.stages[:1], validation, rivals, **more
+        )
 
     def _final(self, seed: int) -> Job:
         keeps_model = self.fold == 0 and seed == self.suite.seeds[0]
         depends_on = asdict(self.rules), self.contestant.rerankers_key, keeps_model
         rerankers = self.contestant.rerankers
         return self._job(
-            f"seed {seed}", self.best_trial, seed, self.stages, depends_on, rerankers=rerankers, keeps_model=keeps_model
+            f"seed {seed}",
+            self.best_trial,
+            seed,
+            self.stages,
+            depends_on,
+            rerankers=rerankers,
+            keeps_model=keeps_model,
         )
 
     def _queued(self, job: Job) -> Job:
@@ -176,9 +233,8 @@ def entry_of(studies: list[Study]) -> Entry:
 
 def _budget(suite: Suite) -> str:
     tuning = suite.tuning
-    stopping = (
-        f"training stops after {counted(suite.patience, 'epoch')} without a better validation {suite.main_metric}"
-    )
+    patience = counted(suite.patience, "epoch")
+    stopping = f"training stops after {patience} without a better validation {suite.main_metric}"
     if tuning.trials == 0:
         return f"no tuning; {stopping}"
     sampler = {"tpe": "TPE", "random": "random", "grid": "grid"}[tuning.sampler]

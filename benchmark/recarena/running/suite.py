@@ -30,7 +30,11 @@ MOST_TRIALS = 10_000
 MOST_SEEDS = 1_000
 MOST_ROWS = 1_000  # of a board, once sweeps are spread out
 _SPLITS = {"ranking": "leave_one_out", "rating": "random", "cold_start": "users"}
-_METRICS = {"ranking": ("hr@10", "ndcg@10"), "rating": ("rmse", "mae"), "cold_start": ("precision@10", "ndcg@10")}
+_METRICS = {
+    "ranking": ("hr@10", "ndcg@10"),
+    "rating": ("rmse", "mae"),
+    "cold_start": ("precision@10", "ndcg@10"),
+}
 
 
 def _listed(given: Any) -> Any:
@@ -71,7 +75,9 @@ class ModelEntry(Settings):
 class Tuning(Settings):
     shorthand = "trials"
 
-    trials: Annotated[int, Field(ge=0, le=MOST_TRIALS)] | None = None  # left out: the default, or the whole grid
+    trials: Annotated[int, Field(ge=0, le=MOST_TRIALS)] | None = (
+        None  # left out: the default, or the whole grid
+    )
     metric: str | None = None
     sampler: Literal["tpe", "random", "grid"] = "tpe"
     prune: bool = True
@@ -92,7 +98,9 @@ class Suite(Settings):
     filters: Filters = Filters()
     task: Task = "ranking"
     split: SplitSettings
-    candidates: Annotated[tuple[str, ...], BeforeValidator(_listed), Field(min_length=1), AfterValidator(_distinct)]
+    candidates: Annotated[
+        tuple[str, ...], BeforeValidator(_listed), Field(min_length=1), AfterValidator(_distinct)
+    ]
     metrics: Annotated[tuple[str, ...], BeforeValidator(_listed), Field(min_length=1)]
     liked: float = 3.5
     seeds: Annotated[
@@ -126,7 +134,9 @@ class Suite(Settings):
     @field_validator("metrics")
     @classmethod
     def _known_metrics(cls, names: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
-        return _distinct(tuple(check_name(name, info.data.get("task", "ranking")) for name in names))
+        return _distinct(
+            tuple(check_name(name, info.data.get("task", "ranking")) for name in names)
+        )
 
     @field_validator("tuning")
     @classmethod
@@ -140,21 +150,29 @@ class Suite(Settings):
         has_file = "dataset" in info.data and info.data["dataset"].negatives is not None
         if info.data.get("task") == "rating":
             if names != (RATED,) or has_file:
-                raise ValueError("the rating task scores the held-out rows, and takes no candidates or negatives")
+                raise ValueError(
+                    "the rating task scores the held-out rows, and takes no candidates or negatives"
+                )
             return names
         for name in names:
             CandidateRule.parse(name)
         if "fixed" in names[has_file:] or (has_file and names[0] == "full"):
-            raise ValueError("a file of `negatives` in `dataset` fills the first candidate set, such as `fixed`")
+            raise ValueError(
+                "a file of `negatives` in `dataset` fills the first candidate set, such as `fixed`"
+            )
         return names
 
     @model_validator(mode="after")
     def _split_fits(self) -> Self:
         method = self.split.method
         if (method == "given") != (self.dataset.train is not None):
-            raise ValueError("`train` and `test` files go with the split method `given`, and with no other")
+            raise ValueError(
+                "`train` and `test` files go with the split method `given`, and with no other"
+            )
         if method != "given" and (method == "users") != (self.task == "cold_start"):
-            raise ValueError("the split method `users` goes with `task: cold_start`, and with no other")
+            raise ValueError(
+                "the split method `users` goes with `task: cold_start`, and with no other"
+            )
         if method == "kfold" and self.dataset.negatives is not None:
             raise ValueError("one file of `negatives` cannot serve several folds")
         return self
@@ -162,12 +180,16 @@ class Suite(Settings):
     @property
     def main_metric(self) -> str:
         """It tunes, stops training and orders the board."""
-        return self.tuning.metric or next((m for m in ("ndcg@10", "rmse") if m in self.metrics), self.metrics[0])
+        return self.tuning.metric or next(
+            (m for m in ("ndcg@10", "rmse") if m in self.metrics), self.metrics[0]
+        )
 
     @property
     def all_metrics(self) -> tuple[str, ...]:
         """With the main metric, and with the count of pairs that each `mape@k` rests on."""
         pairs = [
-            name.replace("mape", "pairs") for name in (*self.metrics, self.main_metric) if name.startswith("mape@")
+            name.replace("mape", "pairs")
+            for name in (*self.metrics, self.main_metric)
+            if name.startswith("mape@")
         ]
         return tuple(dict.fromkeys((*self.metrics, self.main_metric, *pairs)))

@@ -34,7 +34,9 @@ for _tag, _pattern in {
     "float": r"[-+]?((\.[0-9]+|[0-9]+\.[0-9]*)([eE][-+]?[0-9]+)?|[0-9]+[eE][-+]?[0-9]+)",
     "merge": r"<<",
 }.items():
-    _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"^(?:{_pattern})$"), None)
+    _Loader.add_implicit_resolver(
+        f"tag:yaml.org,2002:{_tag}", re.compile(f"^(?:{_pattern})$"), None
+    )
 
 
 @dataclass(frozen=True)
@@ -49,14 +51,18 @@ class SuiteFile:
         named = {"name": self.path.stem} if self.path else {}
         folder = self.path.parent if self.path else ""
         try:
-            return Suite.model_validate({**named, **self.content, **changes}, context={"folder": folder})
+            return Suite.model_validate(
+                {**named, **self.content, **changes}, context={"folder": folder}
+            )
         except ValidationError as error:
             raise self.error(*explain(error)) from None
 
     def error(self, place: Place, problem: str) -> InputError:
         stray = re.match(r"unknown (?:key|parameter) '(.*?)'", problem)
         line = self._line((*place, stray[1]) if stray else place)
-        path = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in place).lstrip(".")
+        path = "".join(
+            f"[{step}]" if isinstance(step, int) else f".{step}" for step in place
+        ).lstrip(".")
         where = ", ".join(str(part) for part in (self.path, line and f"line {line}", path) if part)
         return InputError(f"{where}: {problem}" if where else problem)
 
@@ -64,8 +70,14 @@ class SuiteFile:
         node, line = self.root, None
         for step in place:
             if isinstance(node, yaml.MappingNode):
-                mark, node = next(((key, value) for key, value in node.value if key.value == step), (None, None))
-            elif isinstance(node, yaml.SequenceNode) and isinstance(step, int) and step < len(node.value):
+                mark, node = next(
+                    ((key, value) for key, value in node.value if key.value == step), (None, None)
+                )
+            elif (
+                isinstance(node, yaml.SequenceNode)
+                and isinstance(step, int)
+                and step < len(node.value)
+            ):
                 mark = node = node.value[step]
             else:
                 break
@@ -78,7 +90,9 @@ def shipped() -> dict[str, Path]:
     in_wheel, in_checkout = package.parent / "recarena_suites", package.parents[1] / "suites"
     return {
         path.stem: path
-        for path in sorted((in_checkout if package.parent.name == "benchmark" else in_wheel).rglob("*.yaml"))
+        for path in sorted(
+            (in_checkout if package.parent.name == "benchmark" else in_wheel).rglob("*.yaml")
+        )
     }
 
 
@@ -132,7 +146,9 @@ def _check_size(text: str) -> None:
         if len(opened) > MOST_DEPTH:
             raise ValueError(f"it is nested past the limit of {MOST_DEPTH} levels")
         if count > MOST_VALUES:
-            raise ValueError(f"with its aliases expanded it is past the limit of {MOST_VALUES:,} values")
+            raise ValueError(
+                f"with its aliases expanded it is past the limit of {MOST_VALUES:,} values"
+            )
 
 
 def _check_keys(node: yaml.Node | None, depth: int = 0) -> None:
@@ -143,7 +159,9 @@ def _check_keys(node: yaml.Node | None, depth: int = 0) -> None:
         seen = set()
         for key, _ in node.value:
             if str(key.value) in seen:
-                raise yaml.MarkedYAMLError(problem=f"the key {key.value!r} is repeated", problem_mark=key.start_mark)
+                raise yaml.MarkedYAMLError(
+                    problem=f"the key {key.value!r} is repeated", problem_mark=key.start_mark
+                )
             seen.add(str(key.value))
         children = [value for _, value in node.value]
     for child in children:

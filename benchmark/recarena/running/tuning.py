@@ -12,7 +12,12 @@ from typing import Any
 
 import numpy as np
 import optuna
-from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
+from optuna.distributions import (
+    BaseDistribution,
+    CategoricalDistribution,
+    FloatDistribution,
+    IntDistribution,
+)
 from optuna.trial import TrialState, create_trial
 
 from recarena.errors import InputError
@@ -29,18 +34,28 @@ class Search:
     def __init__(self, space: Space, tuning: Tuning, sign: int) -> None:
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         self.space, self.tuning, self.sign = dict(sorted(space.items())), tuning, sign
-        self.distributions = {name: _distribution(dimension) for name, dimension in self.space.items()}
+        self.distributions = {
+            name: _distribution(dimension) for name, dimension in self.space.items()
+        }
         self.grid = self._grid() if tuning.sampler == "grid" else []
         self.budget = tuning.trials or (len(self.grid) + 1 if self.grid else DEFAULT_TRIALS)
 
     def propose(self, tried: Sequence[Params], seen: Sequence[Fit]) -> Params | None:
         """Parameters that are not in `tried`, if any are left. `seen` holds the first trials' results."""
         if self.grid:
-            return next((point for point in self.grid[max(len(tried) - 2, 0) :] if point not in tried), None)
+            return next(
+                (point for point in self.grid[max(len(tried) - 2, 0) :] if point not in tried), None
+            )
         seed = (self.tuning.seed * MOST_TRIALS + len(tried)) % 2**32
         chance = optuna.samplers.RandomSampler(seed)
-        guided = optuna.samplers.TPESampler(seed=seed, n_startup_trials=3) if self.tuning.sampler == "tpe" else chance
-        study = optuna.create_study(direction="maximize" if self.sign > 0 else "minimize", sampler=guided)
+        guided = (
+            optuna.samplers.TPESampler(seed=seed, n_startup_trials=3)
+            if self.tuning.sampler == "tpe"
+            else chance
+        )
+        study = optuna.create_study(
+            direction="maximize" if self.sign > 0 else "minimize", sampler=guided
+        )
         for params, fit in zip(tried, seen, strict=False):
             if fit.score is not None:
                 state = TrialState.PRUNED if fit.status == "pruned" else TrialState.COMPLETE
@@ -65,14 +80,17 @@ class Search:
         if math.prod(_count(dimension) for dimension in self.space.values()) >= MOST_TRIALS:
             raise InputError(f"the grid is past the limit of {MOST_TRIALS:,} points")
         axes = {name: _points(dimension) for name, dimension in self.space.items()}
-        study = optuna.create_study(sampler=optuna.samplers.GridSampler(axes, seed=self.tuning.seed))
+        study = optuna.create_study(
+            sampler=optuna.samplers.GridSampler(axes, seed=self.tuning.seed)
+        )
         size = math.prod(map(len, axes.values()))
         return [self._decoded(study.ask(self.distributions).params) for _ in range(size)]
 
     # Optuna takes only plain values as choices, so each choice travels as JSON.
     def _encoded(self, params: Params) -> Params:
         return {
-            name: params[name] if isinstance(d, Range) else _choice(d, params[name]) for name, d in self.space.items()
+            name: params[name] if isinstance(d, Range) else _choice(d, params[name])
+            for name, d in self.space.items()
         }
 
     def _decoded(self, params: Params) -> Params:
@@ -96,14 +114,20 @@ def _distribution(dimension: Range | list[Any]) -> BaseDistribution:
     if not isinstance(dimension, Range):
         return CategoricalDistribution([json.dumps(choice) for choice in dimension])
     if dimension.is_whole:
-        return IntDistribution(int(dimension.low), int(dimension.high), dimension.log, max(1, int(dimension.step or 1)))
+        return IntDistribution(
+            int(dimension.low), int(dimension.high), dimension.log, max(1, int(dimension.step or 1))
+        )
     return FloatDistribution(dimension.low, dimension.high, dimension.log, dimension.step)
 
 
 def _count(dimension: Range | list[Any]) -> int:
     if not isinstance(dimension, Range):
         return len(dimension)
-    return int((dimension.high - dimension.low) / dimension.step + 1e-9) + 1 if dimension.step else dimension.points
+    return (
+        int((dimension.high - dimension.low) / dimension.step + 1e-9) + 1
+        if dimension.step
+        else dimension.points
+    )
 
 
 def _points(dimension: Range | list[Any]) -> list[Any]:
@@ -111,5 +135,9 @@ def _points(dimension: Range | list[Any]) -> list[Any]:
         return list(dict.fromkeys(json.dumps(choice) for choice in dimension))
     count = _count(dimension)
     high = dimension.low + dimension.step * (count - 1) if dimension.step else dimension.high
-    values = (np.geomspace if dimension.log else np.linspace)(dimension.low, min(high, dimension.high), count)
-    return list(dict.fromkeys(round(value) if dimension.is_whole else float(value) for value in values))
+    values = (np.geomspace if dimension.log else np.linspace)(
+        dimension.low, min(high, dimension.high), count
+    )
+    return list(
+        dict.fromkeys(round(value) if dimension.is_whole else float(value) for value in values)
+    )

@@ -26,7 +26,12 @@ from recarena.running.jobs import Job, Outcome, run_job
 from recarena.running.store import Store
 
 START_SECONDS = 180  # allowed for starting and importing, before a job's own clock runs
-_THREAD_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+_THREAD_SETTINGS = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+)
 # By default glibc returns each large tensor to the system, and pays page faults for the next.
 _KEEP_HEAP = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**27)}
 # Workers are killed, not asked to leave; Python's tracker then frees their locks, and need not say so.
@@ -47,13 +52,20 @@ class Worker:
         self._pulse_file = store.path(f"worker-{number}", "pulse")
         self._executor: Any = None
         self._loaded: set[object] = set()
-        self._turn, self._is_dismissed = threading.Lock(), False  # `call` may be in another thread than `close`
+        self._turn, self._is_dismissed = (
+            threading.Lock(),
+            False,
+        )  # `call` may be in another thread than `close`
 
     def start(self, job: Job, time_limit: float) -> None:
         if self._loaded - {_module_of(job.model.target)}:
             self._stop()
         context = replace(self.context, seed=job.seed, task=job.rules.task)
-        self._submit(partial(_run_stored, job, context, self.store, self._pulse_file), job.model.target, time_limit)
+        self._submit(
+            partial(_run_stored, job, context, self.store, self._pulse_file),
+            job.model.target,
+            time_limit,
+        )
 
     def call(self, task: Callable[[], Any], target: str | type) -> Any:
         """The task's result, or the `Outcome` of its failure."""
@@ -78,7 +90,9 @@ class Worker:
                 return None
             self._stop()
             return failed(
-                f"it passed its time limit of {self._limit:g} s" if self.pulse else "it hung while it was imported"
+                f"it passed its time limit of {self._limit:g} s"
+                if self.pulse
+                else "it hung while it was imported"
             )
         future, self.future = self.future, None
         try:
@@ -87,7 +101,9 @@ class Worker:
             self._stop()
             code = re.search(r"\{(.*?)\}", str(error))
             hint = "; the system may have run out of memory" if "SIGKILL(" in str(error) else ""
-            return failed(f"its process crashed{f' with exit code {code[1]}' if code else ''}{hint}")
+            return failed(
+                f"its process crashed{f' with exit code {code[1]}' if code else ''}{hint}"
+            )
         except Exception as error:
             return failed(f"it could not be sent to a worker: {error}")
 
@@ -107,9 +123,13 @@ class Worker:
             # loky replaces a worker that has grown; that is harmless between jobs.
             warnings.filterwarnings("ignore", "A worker stopped while some jobs")
             threads = dict.fromkeys(_THREAD_SETTINGS, str(self.context.threads))
-            scratch = {"TORCHINDUCTOR_CACHE_DIR": str(self.store.folder.resolve())}  # else torch makes one in /tmp
+            scratch = {
+                "TORCHINDUCTOR_CACHE_DIR": str(self.store.folder.resolve())
+            }  # else torch makes one in /tmp
             environment = threads | scratch | _KEEP_HEAP | _QUIET
-            self._executor = ProcessPoolExecutor(1, initializer=_serve, initargs=(os.getpid(),), env=environment)
+            self._executor = ProcessPoolExecutor(
+                1, initializer=_serve, initargs=(os.getpid(),), env=environment
+            )
         self._loaded.add(_module_of(target))
         self._pulse_file.unlink(missing_ok=True)
         self.pulse, self._limit, self._deadline = None, time_limit, time.monotonic() + START_SECONDS
@@ -150,7 +170,9 @@ def guarded(task: Callable[[], Any]) -> Any:
     except CannotRun as error:
         return Outcome(Fit(status="skipped", reason=str(error)))
     except (Exception, SystemExit) as error:
-        reason = str(error) if isinstance(error, ContractError) else f"{type(error).__name__}: {error}"
+        reason = (
+            str(error) if isinstance(error, ContractError) else f"{type(error).__name__}: {error}"
+        )
         return failed(" ".join(reason.split())[:500], traceback.format_exc())
 
 

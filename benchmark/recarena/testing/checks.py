@@ -36,7 +36,11 @@ class Subject:
     """A model, fitted once on planted data for the checks to share."""
 
     def __init__(self, recipe: Recipe, task: Task, device: str) -> None:
-        self.recipe, self.task, self.context = recipe, task, Context(seed=1, device=device, task=task)
+        self.recipe, self.task, self.context = (
+            recipe,
+            task,
+            Context(seed=1, device=device, task=task),
+        )
         self.stage = _stage(self.task)
         self.queries = self.stage.holdout.list_queries(np.arange(_QUERIES))
         self.items = np.tile(np.arange(self.stage.known.n_items), (_QUERIES, 1))
@@ -78,16 +82,24 @@ def an_empty_history_is_scored(subject: Subject) -> None:
 
 
 def the_same_seed_gives_the_same_scores(subject: Subject) -> None:
-    first, second = (scores_of(subject.fitted(most_epochs=2), subject.queries, subject.items) for _ in range(2))
-    subject.agree(first, second, "two fits with one seed differ; draw all randomness from context.seed")
+    first, second = (
+        scores_of(subject.fitted(most_epochs=2), subject.queries, subject.items) for _ in range(2)
+    )
+    subject.agree(
+        first, second, "two fits with one seed differ; draw all randomness from context.seed"
+    )
 
 
 def scores_do_not_depend_on_the_batch(subject: Subject) -> None:
-    queries = subject.queries.tail(1 + np.arange(_QUERIES) % 12)  # so that padding differs between batches
+    queries = subject.queries.tail(
+        1 + np.arange(_QUERIES) % 12
+    )  # so that padding differs between batches
     together = scores_of(subject.model, queries, subject.items)
     for rows in (np.arange(_QUERIES)[::-1], np.array([0]), np.array([3, 7, 3])):
         apart = scores_of(subject.model, queries.take(rows), subject.items[rows])
-        subject.agree(apart, together[rows], "a user's scores change with the other users in the batch")
+        subject.agree(
+            apart, together[rows], "a user's scores change with the other users in the batch"
+        )
 
 
 def scores_do_not_depend_on_the_candidates(subject: Subject) -> None:
@@ -102,7 +114,11 @@ def scores_do_not_depend_on_the_candidates(subject: Subject) -> None:
 
 def score_all_agrees_with_score(subject: Subject) -> None:
     if (fast := subject.model.score_all(subject.queries)) is not None:
-        subject.agree(checked(fast, subject.items.shape, "score_all"), subject.scores, "score_all differs from score")
+        subject.agree(
+            checked(fast, subject.items.shape, "score_all"),
+            subject.scores,
+            "score_all differs from score",
+        )
 
 
 def a_snapshot_outlasts_further_training(subject: Subject) -> None:
@@ -111,19 +127,27 @@ def a_snapshot_outlasts_further_training(subject: Subject) -> None:
     next(steps)
     before, snapshot = scores_of(model, subject.queries, subject.items), model.snapshot()
     next(steps, None)
-    subject.agree(scores_of(snapshot, subject.queries, subject.items), before, "training on changes the snapshot")
+    subject.agree(
+        scores_of(snapshot, subject.queries, subject.items),
+        before,
+        "training on changes the snapshot",
+    )
 
 
 def it_learns_planted_structure(subject: Subject) -> None:
     train, holdout = subject.stage.known, subject.stage.holdout
     if subject.task == "rating":
-        error = Metric("rmse").figure(evaluate_rating(subject.model, train, holdout, ["rmse"], 0)["rmse"])
+        error = Metric("rmse").figure(
+            evaluate_rating(subject.model, train, holdout, ["rmse"], 0)["rmse"]
+        )
         if error > (bar := 0.93 * holdout.ratings.flat()[1].std()):
             raise AssertionError(
                 f"RMSE is {error:.3f}, hardly better than the mean rating; {bar:.3f} or less would pass"
             )
         return
-    recall = evaluate_ranking(subject.model, train, holdout, "full", ["recall@30"], {})[PLAIN]["recall@30"].total.mean()
+    recall = evaluate_ranking(subject.model, train, holdout, "full", ["recall@30"], {})[PLAIN][
+        "recall@30"
+    ].total.mean()
     chance = float(np.mean(30 / (train.n_items - holdout.revealed.histories.lengths)))
     if recall < 1.35 * chance:
         raise AssertionError(f"recall@30 is {recall:.2f}, where chance is {chance:.2f}")
@@ -159,7 +183,12 @@ def run_checks(
                 check(subject)
                 yield name, ""
             except Exception as error:
-                yield name, str(error) if isinstance(error, AssertionError) else f"{type(error).__name__}: {error}"
+                yield (
+                    name,
+                    str(error)
+                    if isinstance(error, AssertionError)
+                    else f"{type(error).__name__}: {error}",
+                )
 
 
 def check_model(
@@ -169,5 +198,7 @@ def check_model(
     device: str = "cpu",
 ) -> None:
     """For pytest: raise an AssertionError that lists every failed check."""
-    if problems := [f"{name}: {problem}" for name, problem in run_checks(model, task, params, device) if problem]:
+    if problems := [
+        f"{name}: {problem}" for name, problem in run_checks(model, task, params, device) if problem
+    ]:
         raise AssertionError("\n".join(problems))

@@ -30,7 +30,11 @@ def write_plugin(name: str, folder: Path, registry: Registry) -> None:
         )
     if folder.exists():
         raise InputError(f"{folder} exists already")
-    is_installed = any(metadata.distributions(name=name)) or package in sys.stdlib_module_names or find_spec(package)
+    is_installed = (
+        any(metadata.distributions(name=name))
+        or package in sys.stdlib_module_names
+        or find_spec(package)
+    )
     if name in registry.models.offers or is_installed:
         raise InputError(f"{name!r} is the name of an installed model or package; choose another")
     values = {"name": name, "package": package}

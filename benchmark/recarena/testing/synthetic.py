@@ -23,12 +23,26 @@ def planted(n_users: int = 240, n_items: int = 120, length: int = 16, seed: int 
         ring = np.flatnonzero(genre == taste)[: length + 1]
         walk = list(np.roll(ring, rng.integers(len(ring))))
         others = list(
-            rng.choice(np.flatnonzero(genre != taste), length, False, _normalised(1 / (2 + place[genre != taste])))
+            rng.choice(
+                np.flatnonzero(genre != taste),
+                length,
+                False,
+                _normalised(1 / (2 + place[genre != taste])),
+            )
         )
         for step in range(length):
             item = walk.pop(0) if walk and rng.random() < _ON_TASTE else others.pop()
-            rating = 2.4 + 1.2 * (genre[item] == taste) + quality[item] + leniency + rng.normal(0, 0.3)
-            rows.append((f"u{user}", f"i{item}", float(np.clip(round(rating), 1, 5)), 10**9 + 60 * step + user))
+            rating = (
+                2.4 + 1.2 * (genre[item] == taste) + quality[item] + leniency + rng.normal(0, 0.3)
+            )
+            rows.append(
+                (
+                    f"u{user}",
+                    f"i{item}",
+                    float(np.clip(round(rating), 1, 5)),
+                    10**9 + 60 * step + user,
+                )
+            )
     users = pd.DataFrame(
         {
             "user": [f"u{user}" for user in range(n_users)],

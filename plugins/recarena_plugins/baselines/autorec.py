@@ -32,10 +32,14 @@ class AutoRec(NeuralModel):
         self.mean = float(train.ratings.mean())
         first = np.unique(train.items * train.n_users + train.users, return_index=True)[1]
         places = train.items[first], train.users[first]
-        self.by_item = csr_array((train.ratings[first] - self.mean, places), (train.n_items, train.n_users))
+        self.by_item = csr_array(
+            (train.ratings[first] - self.mean, places), (train.n_items, train.n_users)
+        )
         size = self.params.hidden_size
         encoder, decoder = nn.Linear(train.n_users, size), nn.Linear(size, train.n_users)
-        return nn.ModuleDict({"dropout": nn.Dropout(self.params.dropout), "encoder": encoder, "decoder": decoder})
+        return nn.ModuleDict(
+            {"dropout": nn.Dropout(self.params.dropout), "encoder": encoder, "decoder": decoder}
+        )
 
     def batches(self) -> Sequence[Array]:
         rated = np.flatnonzero(self.train.item_counts)
@@ -47,10 +51,16 @@ class AutoRec(NeuralModel):
     def loss(self, batch: Array) -> Tensor:
         rows = self.by_item[batch].tocoo()
         rebuilt = self.network["decoder"](self._codes(self.tensor(rows.toarray())))
-        return F.mse_loss(rebuilt[self.tensor(rows.row), self.tensor(rows.col)].float(), self.tensor(rows.data))
+        return F.mse_loss(
+            rebuilt[self.tensor(rows.row), self.tensor(rows.col)].float(), self.tensor(rows.data)
+        )
 
     def predict(self, queries: Queries, items: Tensor) -> Tensor:
         distinct, places = items.unique(return_inverse=True)
         codes = self._codes(self.tensor(self.by_item[distinct.numpy(force=True)].toarray()))
         decoder, users = self.network["decoder"], self.tensor(queries.users)
-        return self.mean + (codes[places] * decoder.weight[users, None]).sum(2) + decoder.bias[users, None]  # type: ignore[no-any-return]
+        return (  # type: ignore[no-any-return]
+            self.mean
+            + (codes[places] * decoder.weight[users, None]).sum(2)
+            + decoder.bias[users, None]
+        )

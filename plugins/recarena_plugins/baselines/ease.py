@@ -14,7 +14,9 @@ class EASE(Model):
     search = {"l2": {"low": 20.0, "high": 20_000.0, "log": True}}
 
     def fit(self, train: Train, context: Context) -> None:
-        context.reserve(20 * train.n_items**2, f"EASE's matrix of {train.n_items:,} by {train.n_items:,} items")
+        context.reserve(
+            20 * train.n_items**2, f"EASE's matrix of {train.n_items:,} by {train.n_items:,} items"
+        )
         self.train, rows = train, train.matrix()
         gram = (rows.T @ rows).astype(np.float64).toarray(order="F")
         gram[np.diag_indices_from(gram)] += self.params.l2

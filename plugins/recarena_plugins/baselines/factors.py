@@ -26,8 +26,14 @@ class Biases(Model):
         user_counts = train.by_user.histories.lengths + self.params.user_l2
         item_counts = train.item_counts + self.params.item_l2
         for _ in range(10):
-            self.items = np.bincount(train.items, residuals - self.users[train.users], train.n_items) / item_counts
-            self.users = np.bincount(train.users, residuals - self.items[train.items], train.n_users) / user_counts
+            self.items = (
+                np.bincount(train.items, residuals - self.users[train.users], train.n_items)
+                / item_counts
+            )
+            self.users = (
+                np.bincount(train.users, residuals - self.items[train.items], train.n_users)
+                / user_counts
+            )
 
     def score(self, queries: Queries, items: Array) -> Array:
         return np.asarray(self.mean + self.users[queries.users, None] + self.items[items])
@@ -52,10 +58,14 @@ class SVD(Model):
     def fit(self, train: Train, context: Context) -> Iterator[float]:
         self.mean = np.float32(train.ratings.mean(dtype=np.float64))
         starts = np.concatenate([[0], np.cumsum(train.by_user.histories.lengths)])
-        by_user = csr_array((train.ratings - self.mean, train.items.copy(), starts), (train.n_users, train.n_items))
+        by_user = csr_array(
+            (train.ratings - self.mean, train.items.copy(), starts), (train.n_users, train.n_items)
+        )
         by_item = by_user.T.tocsr()
         rng = np.random.default_rng(context.seed)
-        self.items: Array = rng.normal(0, 0.1, (train.n_items, self.params.hidden_size + 1)).astype(np.float32)
+        self.items: Array = rng.normal(0, 0.1, (train.n_items, self.params.hidden_size + 1)).astype(
+            np.float32
+        )
         sample = rng.integers(len(train), size=10_000)
         for _ in range(self.params.epochs):
             self.users = self._solve(by_user, self.items)
@@ -78,7 +88,9 @@ class SVD(Model):
             rows = ratings[start : start + step]
             rated = csr_array((np.ones_like(rows.data), rows.indices, rows.indptr), rows.shape)
             normal = (rated @ products).take(place, axis=1)
-            penalty = np.repeat(params.l2 + params.l2_per_row * np.diff(rows.indptr)[:, None], size, axis=1)
+            penalty = np.repeat(
+                params.l2 + params.l2_per_row * np.diff(rows.indptr)[:, None], size, axis=1
+            )
             penalty[:, 0] = params.bias_l2
             normal[:, np.arange(size), np.arange(size)] += penalty
             targets = rows @ inputs - rated @ (inputs * others[:, :1])
@@ -87,7 +99,12 @@ class SVD(Model):
 
     def _predict(self, users: Array, items: Array) -> Array:
         user, item = self.users[users], self.items[items]
-        return np.asarray(self.mean + user[:, :1] + item[..., 0] + np.einsum("bd,bcd->bc", user[:, 1:], item[..., 1:]))
+        return np.asarray(
+            self.mean
+            + user[:, :1]
+            + item[..., 0]
+            + np.einsum("bd,bcd->bc", user[:, 1:], item[..., 1:])
+        )
 
     def score(self, queries: Queries, items: Array) -> Array:
         return self._predict(queries.users, items)

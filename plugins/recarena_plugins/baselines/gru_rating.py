@@ -34,7 +34,12 @@ class GRURating(NeuralModel):
         nn.init.normal_(items.weight, std=0.02)
         gru = nn.GRU(size + 2, size, bias=False, batch_first=True)
         return nn.ModuleDict(
-            {"item": items, "dropout": nn.Dropout(self.params.dropout), "gru": gru, "head": nn.Linear(size, size + 1)}
+            {
+                "item": items,
+                "dropout": nn.Dropout(self.params.dropout),
+                "gru": gru,
+                "head": nn.Linear(size, size + 1),
+            }
         )
 
     def batches(self) -> Sequence[Array]:
@@ -44,18 +49,33 @@ class GRURating(NeuralModel):
         """The state before any row, and after each: [B, width + 1, D + 1]."""
         network = self.network
         items = network["item"](self.tensor(rows.histories.padded(width) + 1))
-        surprise = self.tensor(rows.ratings.padded(width, self.mean))[..., None] - self.mean - items[..., :1]
-        inputs = torch.cat([network["dropout"](items[..., 1:] * surprise), surprise, torch.ones_like(surprise)], 2)
+        surprise = (
+            self.tensor(rows.ratings.padded(width, self.mean))[..., None]
+            - self.mean
+            - items[..., :1]
+        )
+        inputs = torch.cat(
+            [network["dropout"](items[..., 1:] * surprise), surprise, torch.ones_like(surprise)], 2
+        )
         return network["head"](F.pad(run_gru(network["gru"], inputs), (0, 0, 1, 0))).float()  # type: ignore[no-any-return]
 
     def _ratings(self, states: Tensor, items: Tensor) -> Tensor:
         vectors = self.network["item"](items + 1)
-        return self.mean + vectors[..., 0] + states[..., 0] + (vectors[..., 1:] * states[..., 1:]).sum(2)  # type: ignore[no-any-return]
+        return (  # type: ignore[no-any-return]
+            self.mean
+            + vectors[..., 0]
+            + states[..., 0]
+            + (vectors[..., 1:] * states[..., 1:]).sum(2)
+        )
 
     def loss(self, batch: Array) -> Tensor:
         train, real = self.train, batch >= 0
-        states = self._states(train.before(batch.max(axis=1)).tail(real.sum(axis=1) - 1), batch.shape[1])[:, :-1]
-        errors = self._ratings(states, self.tensor(train.items[batch])) - self.tensor(train.ratings[batch])
+        states = self._states(
+            train.before(batch.max(axis=1)).tail(real.sum(axis=1) - 1), batch.shape[1]
+        )[:, :-1]
+        errors = self._ratings(states, self.tensor(train.items[batch])) - self.tensor(
+            train.ratings[batch]
+        )
         return errors[self.tensor(real)].square().mean()
 
     def predict(self, queries: Queries, items: Tensor) -> Tensor:

@@ -37,7 +37,11 @@ class IALS(Model):
 
     def _users(self, queries: Queries) -> Array:
         """Solved afresh, so that the latest rows of a history count."""
-        return np.asarray(self.als.recalculate_user(np.arange(len(queries)), csr_matrix(self.train.profiles(queries))))
+        return np.asarray(
+            self.als.recalculate_user(
+                np.arange(len(queries)), csr_matrix(self.train.profiles(queries))
+            )
+        )
 
     def score(self, queries: Queries, items: Array) -> Array:
         return np.asarray(np.einsum("bd,bcd->bc", self._users(queries), self.item_vectors()[items]))

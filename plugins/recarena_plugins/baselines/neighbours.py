@@ -20,7 +20,9 @@ def _unit_rows(matrix: csr_array, shrink: float = 0) -> csr_array:
 def item_neighbours(train: Train, count: int, shrink: float = 0, threads: int = 1) -> csr_array:
     """Each item's cosine similarity to its `count` nearest others."""
     scaled = csr_matrix(_unit_rows(csr_array(train.matrix().T), shrink).T, dtype=np.float64)
-    similar = csr_array(all_pairs_knn(scaled, min(count + 1, train.n_items), threads, show_progress=False))
+    similar = csr_array(
+        all_pairs_knn(scaled, min(count + 1, train.n_items), threads, show_progress=False)
+    )
     return csr_array(similar - diags_array(similar.diagonal()), dtype=np.float32)
 
 
@@ -36,12 +38,20 @@ class ItemKNN(Model):
         neighbours: PositiveInt = 100
         shrink: NonNegativeFloat = 10.0
 
-    search = {"neighbours": {"low": 10, "high": 1000, "log": True}, "shrink": {"low": 0.1, "high": 300.0, "log": True}}
+    search = {
+        "neighbours": {"low": 10, "high": 1000, "log": True},
+        "shrink": {"low": 0.1, "high": 300.0, "log": True},
+    }
 
     def fit(self, train: Train, context: Context) -> None:
-        context.reserve(40 * train.n_items * min(self.params.neighbours, train.n_items), "The table of item neighbours")
+        context.reserve(
+            40 * train.n_items * min(self.params.neighbours, train.n_items),
+            "The table of item neighbours",
+        )
         self.train = train
-        self.weights = csr_array(item_neighbours(train, self.params.neighbours, self.params.shrink, context.threads).T)
+        self.weights = csr_array(
+            item_neighbours(train, self.params.neighbours, self.params.shrink, context.threads).T
+        )
 
     def score(self, queries: Queries, items: Array) -> Array:
         return _picked(self.train.profiles(queries) @ self.weights, items)
@@ -76,9 +86,12 @@ class UserKNN(Model):
 
     def score(self, queries: Queries, items: Array) -> Array:
         groups = np.array_split(
-            np.arange(len(queries)), min(len(queries), 1 + len(queries) * self.train.n_users // _CELLS)
+            np.arange(len(queries)),
+            min(len(queries), 1 + len(queries) * self.train.n_users // _CELLS),
         )
-        return np.vstack([_picked(self._nearest(queries.take(rows)) @ self.rows, items[rows]) for rows in groups])
+        return np.vstack(
+            [_picked(self._nearest(queries.take(rows)) @ self.rows, items[rows]) for rows in groups]
+        )
 
     def _nearest(self, queries: Queries) -> csr_array:
         similar = (self.train.profiles(queries) @ self.columns).toarray()

@@ -27,7 +27,9 @@ class Tabular(Model):
 
     def _table(self, users: Array, items: Array, indices: Array) -> Array:
         # Distances should rest on the mean ratings most; trees do not mind the scales.
-        return np.hstack([users * (0.1, 1), items * (0.1, 1), 0.1 * self.genres[indices]], dtype=np.float32)
+        return np.hstack(
+            [users * (0.1, 1), items * (0.1, 1), 0.1 * self.genres[indices]], dtype=np.float32
+        )
 
     def score(self, queries: Queries, items: Array) -> Array:
         users, flat = np.repeat(queries.users, items.shape[1]), items.ravel()
@@ -52,7 +54,9 @@ class DecisionTree(Tabular):
     search = {"leaf_size": {"low": 10, "high": 2000, "log": True}}
 
     def regressor(self, context: Context, n_rows: int) -> Any:
-        return DecisionTreeRegressor(min_samples_leaf=self.params.leaf_size, random_state=context.seed)
+        return DecisionTreeRegressor(
+            min_samples_leaf=self.params.leaf_size, random_state=context.seed
+        )
 
 
 class RandomForest(Tabular):
@@ -61,7 +65,10 @@ class RandomForest(Tabular):
         leaf_size: PositiveInt = 30
         feature_share: Annotated[float, Field(gt=0, le=1)] = 0.3
 
-    search = {"leaf_size": {"low": 5, "high": 200, "log": True}, "feature_share": {"low": 0.15, "high": 0.7}}
+    search = {
+        "leaf_size": {"low": 5, "high": 200, "log": True},
+        "feature_share": {"low": 0.15, "high": 0.7},
+    }
 
     def regressor(self, context: Context, n_rows: int) -> Any:
         params = self.params
@@ -80,13 +87,18 @@ class XGBoost(Tabular):
         depth: PositiveInt = 5
         learning_rate: PositiveFloat = 0.05
 
-    search = {"depth": {"low": 2, "high": 8}, "learning_rate": {"low": 0.01, "high": 0.2, "log": True}}
+    search = {
+        "depth": {"low": 2, "high": 8},
+        "learning_rate": {"low": 0.01, "high": 0.2, "log": True},
+    }
 
     def regressor(self, context: Context, n_rows: int) -> Any:
         try:
             from xgboost import XGBRegressor
         except ImportError:
-            raise CannotRun("it needs the extra `xgboost`: pip install 'recarena[xgboost]'") from None
+            raise CannotRun(
+                "it needs the extra `xgboost`: pip install 'recarena[xgboost]'"
+            ) from None
         params = self.params
         return XGBRegressor(
             n_estimators=params.trees,

@@ -35,7 +35,9 @@ class GroupModel(Model):
         if not len(known):
             raise ValueError("it needs categorical or numeric user attributes")
         numbers = known.of_kind("numeric").columns
-        self.values = {name: np.unique(self._banded(name, column.values)) for name, column in numbers.items()}
+        self.values = {
+            name: np.unique(self._banded(name, column.values)) for name, column in numbers.items()
+        }
         self.profiles, self.profile_of, self.sizes = np.unique(
             self._one_hot(known), axis=0, return_inverse=True, return_counts=True
         )
@@ -43,7 +45,11 @@ class GroupModel(Model):
 
     def _banded(self, name: str, values: Array) -> Array:
         is_banded = name == "age" and self.params.age_bands
-        return np.where(np.isnan(values), np.nan, np.digitize(values, _AGE_BANDS)) if is_banded else values
+        return (
+            np.where(np.isnan(values), np.nan, np.digitize(values, _AGE_BANDS))
+            if is_banded
+            else values
+        )
 
     def _one_hot(self, features: Features) -> Array:
         """Unit vectors. A number is a category too; one that no training user has still counts in the length."""
@@ -51,13 +57,18 @@ class GroupModel(Model):
         blocks = [features.of_kind("categorical", "multi").dense()]
         for name, values in self.values.items():
             numbers = self._banded(name, features[name].values)
-            blocks += [same := numbers[:, None] == values, (~same.any(axis=1) & ~np.isnan(numbers))[:, None]]
+            blocks += [
+                same := numbers[:, None] == values,
+                (~same.any(axis=1) & ~np.isnan(numbers))[:, None],
+            ]
         vectors = np.hstack(blocks, dtype=np.float32)
         return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1))
 
     def similarities(self, queries: Queries) -> Iterator[tuple[Array, Array]]:
         """For each distinct profile: its queries, and its cosine similarity to the known profiles."""
-        profiles, owners = np.unique(self._one_hot(queries.user_features), axis=0, return_inverse=True)
+        profiles, owners = np.unique(
+            self._one_hot(queries.user_features), axis=0, return_inverse=True
+        )
         for number, profile in enumerate(profiles):
             yield np.flatnonzero(owners == number), (self.profiles @ profile).round(5)
 
@@ -93,7 +104,11 @@ class DemographicKNN(GroupModel):
     search = {"neighbours": {"low": 10, "high": 1000, "log": True}, "depth": [10, 100, 1000]}
 
     def group(self, similarity: Array) -> Array:
-        return self.members[np.sort(np.argsort(-similarity[self.profile_of], kind="stable")[: self.params.neighbours])]
+        return self.members[
+            np.sort(
+                np.argsort(-similarity[self.profile_of], kind="stable")[: self.params.neighbours]
+            )
+        ]
 
 
 class KClique(GroupModel):
@@ -116,9 +131,13 @@ class KClique(GroupModel):
 
     def fit(self, train: Train, context: Context) -> None:
         super().fit(train, context)
-        context.reserve(16 * len(self.profiles) ** 2, f"The graph of {len(self.profiles):,} profiles")
+        context.reserve(
+            16 * len(self.profiles) ** 2, f"The graph of {len(self.profiles):,} profiles"
+        )
         similarity = (self.profiles @ self.profiles.T).round(5)
-        self.communities = k_clique_communities(self._is_close(similarity), self.sizes, self.params.k)
+        self.communities = k_clique_communities(
+            self._is_close(similarity), self.sizes, self.params.k
+        )
         self.rules: dict[bytes, Rules] = {}
         for row in similarity:
             self._rules(self.group(row))
@@ -131,7 +150,9 @@ class KClique(GroupModel):
         if not len(self.communities):
             return self.members
         nearest = (self.communities * similarity).max(axis=1)
-        joined = self._is_close(nearest) if self._is_close(nearest).any() else nearest == nearest.max()
+        joined = (
+            self._is_close(nearest) if self._is_close(nearest).any() else nearest == nearest.max()
+        )
         return np.asarray(self.members[self.communities[joined].sum(axis=0)[self.profile_of] > 0])
 
     def _rules(self, users: Array) -> Rules:
@@ -146,18 +167,30 @@ class KClique(GroupModel):
             return base[None]
         rules = self._rules(users)
         antecedents = self.train.profiles(queries)[:, rules.items].toarray()
-        antecedents[np.ix_(~antecedents.any(axis=1), np.argsort(-base[rules.items], kind="stable")[:_SEEDS])] = 1
+        antecedents[
+            np.ix_(~antecedents.any(axis=1), np.argsort(-base[rules.items], kind="stable")[:_SEEDS])
+        ] = 1
         strength = np.zeros((len(queries), len(base)))
         strength[:, rules.items] = (
-            antecedents @ rules.confidence.astype(float) / antecedents.sum(axis=1, keepdims=True).clip(1)
+            antecedents
+            @ rules.confidence.astype(float)
+            / antecedents.sum(axis=1, keepdims=True).clip(1)
         )
-        return strength + 1e-3 * base if scoring == "rules" else base * (1 + self.params.rule_weight * strength)
+        return (
+            strength + 1e-3 * base
+            if scoring == "rules"
+            else base * (1 + self.params.rule_weight * strength)
+        )
 
     def remarks(self, queries: Queries) -> list[str]:
         if not len(self.communities):
-            return [f"There is no community at k = {self.params.k}; all training users served as one."]
+            return [
+                f"There is no community at k = {self.params.k}; all training users served as one."
+            ]
         joined = sum(
-            len(rows) for rows, near in self.similarities(queries) if (self.communities & self._is_close(near)).any()
+            len(rows)
+            for rows, near in self.similarities(queries)
+            if (self.communities & self._is_close(near)).any()
         )
         return [
             f"{joined / len(queries):.0%} of the test users have a community of their own; the rest take the nearest."

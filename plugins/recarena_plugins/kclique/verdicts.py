@@ -55,5 +55,9 @@ class Jury:
         baskets[members, slots[watched]] = 1
         together = baskets[:, :-1].T @ baskets[:, :-1]
         confidence = together / together.diagonal().clip(1)[:, None]
-        holds = (together >= params.support * len(users) - 1e-6) & (confidence >= params.confidence - 1e-6)
-        return Rules(items, (confidence * (holds & ~np.eye(len(items), dtype=bool))).astype(np.float16))
+        holds = (together >= params.support * len(users) - 1e-6) & (
+            confidence >= params.confidence - 1e-6
+        )
+        return Rules(
+            items, (confidence * (holds & ~np.eye(len(items), dtype=bool))).astype(np.float16)
+        )

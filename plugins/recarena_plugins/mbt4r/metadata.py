@@ -44,5 +44,9 @@ def _encode(texts: list[str], encoder: str) -> Array:
     try:
         from sentence_transformers import SentenceTransformer
     except ImportError:
-        raise CannotRun("`text_encoder` needs the extra `text`: pip install 'recarena[text]'") from None
-    return np.asarray(SentenceTransformer(encoder, device="cpu").encode(texts, normalize_embeddings=True))
+        raise CannotRun(
+            "`text_encoder` needs the extra `text`: pip install 'recarena[text]'"
+        ) from None
+    return np.asarray(
+        SentenceTransformer(encoder, device="cpu").encode(texts, normalize_embeddings=True)
+    )

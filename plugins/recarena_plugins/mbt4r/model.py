@@ -30,7 +30,9 @@ class MBT4R(NextItemModel):
         dropout: Rate = 0.1
         text_encoder: str = "none"  # or a sentence-transformers model
         item_loss: NonNegativeFloat = 0.01  # the weight of the masked-item loss in the rating task
-        later_rows: bool = True  # in the rating task, also read the user's training rows after the target
+        later_rows: bool = (
+            True  # in the rating task, also read the user's training rows after the target
+        )
         optimizer: OptimizerName = "muon"
         learning_rate: PositiveFloat = 1.5e-2
         layer_rate: PositiveFloat = 0.6
@@ -79,24 +81,37 @@ class MBT4R(NextItemModel):
         hidden = np.zeros((2, len(rows), width), bool)
         np.put_along_axis(hidden[0], asked[:, :n_masked], True, axis=1)
         np.put_along_axis(hidden[1], asked[:, n_masked:], True, axis=1)
-        window = {name: self.tensor(part) for name, part in vars(self.windows.make(rows, width, *hidden)).items()}
+        window = {
+            name: self.tensor(part)
+            for name, part in vars(self.windows.make(rows, width, *hidden)).items()
+        }
         users = self.network.profile(demographics(rows.user_features))
         return self.network(table, window, users, self.tensor(asked))  # type: ignore[no-any-return]
 
     def loss(self, batch: Array) -> Tensor:
         train, table, lengths = self.train, self.item_table(), (batch >= 0).sum(axis=1)
         order = self.rng.random(batch.shape) + 2 * (batch < 0)
-        if not self.rates:  # as in a test, the last position is asked; and neighbours seldom both are
+        if (
+            not self.rates
+        ):  # as in a test, the last position is asked; and neighbours seldom both are
             order += (np.arange(batch.shape[1]) + self.rng.integers(2, size=(len(batch), 1))) % 2
             order[np.arange(len(batch)), lengths - 1] = -1
-        asked = np.argsort(order, axis=1)[:, : max(1, round(self.params.mask_rate * batch.shape[1]))]
+        asked = np.argsort(order, axis=1)[
+            :, : max(1, round(self.params.mask_rate * batch.shape[1]))
+        ]
         targets = np.take_along_axis(batch, asked, axis=1)
         n_masked = min(1, asked.shape[1] - 1) if self.rates else asked.shape[1]
         windows = (
-            train.by_user.take(train.users[batch[:, 0]]).head(train.positions[batch[:, 0]] + lengths).tail(lengths)
+            train.by_user.take(train.users[batch[:, 0]])
+            .head(train.positions[batch[:, 0]] + lengths)
+            .tail(lengths)
         )
         states = self.states(table, windows, asked, n_masked)
-        item_loss = self._item_loss(states[:, :n_masked], targets[:, :n_masked], table) if n_masked else torch.zeros(())
+        item_loss = (
+            self._item_loss(states[:, :n_masked], targets[:, :n_masked], table)
+            if n_masked
+            else torch.zeros(())
+        )
         if not self.rates:
             return item_loss
         whole = train.by_user.take(windows.users)
@@ -113,7 +128,9 @@ class MBT4R(NextItemModel):
         states = states.flatten(0, 1).index_select(0, self.tensor(places))
         return self.next_item_loss(states, targets.ravel()[places], table)
 
-    def _ratings(self, states: Tensor, table: Tensor, items: Array, known: Queries, shown: Array) -> Tensor:
+    def _ratings(
+        self, states: Tensor, table: Tensor, items: Array, known: Queries, shown: Array
+    ) -> Tensor:
         """The rating head. Beside the window it reads a summary of all the user's shown ratings."""
         network, (rows, rated) = self.network, known.histories.flat()
         residuals = (known.ratings.flat()[1] - self.item_means[rated]) * shown
@@ -125,8 +142,16 @@ class MBT4R(NextItemModel):
         )
         leniency = self.tensor(np.bincount(rows, residuals, len(known)) / (counts + 5)).float()
         head, targets = network.rating_head(states).float(), self.tensor(items)
-        match = ((head[..., 1:] + network.dropout(taste)[:, None]) * F.embedding(targets, table)).sum(2)
-        return self.mean + leniency[:, None] + network.item_bias(targets)[..., 0] + head[..., 0] + match  # type: ignore[no-any-return]
+        match = (
+            (head[..., 1:] + network.dropout(taste)[:, None]) * F.embedding(targets, table)
+        ).sum(2)
+        return (  # type: ignore[no-any-return]
+            self.mean
+            + leniency[:, None]
+            + network.item_bias(targets)[..., 0]
+            + head[..., 0]
+            + match
+        )
 
     def state(self, queries: Queries) -> Tensor:
         rows = around(queries.tail(self.params.max_length - 1), np.zeros(len(queries), np.int64))
@@ -136,9 +161,15 @@ class MBT4R(NextItemModel):
         if not self.rates:
             return super().predict(queries, items)
         table, targets = self.item_table(), items.numpy(force=True).ravel()
-        owners, later = np.repeat(np.arange(len(queries)), items.shape[1]), self._later_rows(queries)
+        owners, later = (
+            np.repeat(np.arange(len(queries)), items.shape[1]),
+            self._later_rows(queries),
+        )
         groups = np.array_split(np.arange(len(targets)), -(-len(targets) // _GROUP))
-        ratings = [self._rate(table, queries.take(owners[g]), targets[g], later.take(owners[g])) for g in groups]
+        ratings = [
+            self._rate(table, queries.take(owners[g]), targets[g], later.take(owners[g]))
+            for g in groups
+        ]
         return torch.cat(ratings).view(items.shape)
 
     def predict_all(self, queries: Queries) -> Tensor | None:
@@ -148,7 +179,8 @@ class MBT4R(NextItemModel):
         """Each user's training rows that are not in the history. Only a random split has any."""
         rows, items = queries.histories.flat()
         in_history = np.bincount(
-            rows[self.trained_pairs.has_seen(queries.users[rows].clip(0), items)], minlength=len(queries)
+            rows[self.trained_pairs.has_seen(queries.users[rows].clip(0), items)],
+            minlength=len(queries),
         )
         trained = self.train.by_user.take(queries.users)
         wanted = (queries.users != NEW_USER) & self.params.later_rows
@@ -156,11 +188,17 @@ class MBT4R(NextItemModel):
 
     def _rate(self, table: Tensor, before: Queries, items: Array, after: Queries) -> Tensor:
         room = self.params.max_length - 1
-        n_after = np.minimum(after.histories.lengths, np.maximum(room // 2, room - before.histories.lengths))
+        n_after = np.minimum(
+            after.histories.lengths, np.maximum(room // 2, room - before.histories.lengths)
+        )
         near = before.tail(room - n_after)
-        states = self.states(table, around(near, items, after.head(n_after)), near.histories.lengths[:, None], 0)
+        states = self.states(
+            table, around(near, items, after.head(n_after)), near.histories.lengths[:, None], 0
+        )
         whole = around(before, items, after)
-        shown = whole.histories.places()[1] != np.repeat(before.histories.lengths, whole.histories.lengths)
+        shown = whole.histories.places()[1] != np.repeat(
+            before.histories.lengths, whole.histories.lengths
+        )
         return self._ratings(states, table, items[:, None], whole, shown)[:, 0]
 
     def remarks(self, queries: Queries) -> list[str]:

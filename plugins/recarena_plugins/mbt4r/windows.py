@@ -34,7 +34,10 @@ class WindowMaker:
         # A gap reaches back to the nearest shown row, so it says nothing of a hidden one's time.
         latest = np.maximum.accumulate(np.where(shown, times, np.iinfo(np.int64).min), axis=1)
         has_gap = shown & (np.cumsum(shown, axis=1) > 1)
-        seconds = np.where(has_gap, times - np.where(has_gap, np.roll(latest, 1, axis=1), 0), 0) / self.ticks
+        seconds = (
+            np.where(has_gap, times - np.where(has_gap, np.roll(latest, 1, axis=1), 0), 0)
+            / self.ticks
+        )
         gaps = np.log2(1 + seconds.clip(0)).astype(np.int64).clip(max=N_GAPS - 1)
         return Window(
             tokens=np.where(items < 0, PADDING, np.where(masked, MASK, items + 2)),
@@ -47,7 +50,13 @@ class WindowMaker:
 def around(before: Queries, items: Array, after: Queries | None = None) -> Queries:
     """Rows `before`, one new row of each item with no rating or time, and rows `after`."""
     columns = []
-    for name, values in (("histories", items), ("ratings", np.zeros_like(items)), ("times", np.zeros_like(items))):
-        column = getattr(before, name).joined(Ragged.grouped(values, np.arange(len(items)), len(items)))
+    for name, values in (
+        ("histories", items),
+        ("ratings", np.zeros_like(items)),
+        ("times", np.zeros_like(items)),
+    ):
+        column = getattr(before, name).joined(
+            Ragged.grouped(values, np.arange(len(items)), len(items))
+        )
         columns.append(column if after is None else column.joined(getattr(after, name)))
     return Queries(before.users, columns[0], columns[1], columns[2], before.user_features)

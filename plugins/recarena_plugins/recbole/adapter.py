@@ -21,7 +21,12 @@ class RecBoleNetwork(NeuralModel):
         settings = shipped_settings(self.recbole.__name__) | self.settings()
         self.data = Data(train, settings.get("MAX_ITEM_LIST_LENGTH"))
         config = Config(
-            **settings | {"device": self.device, "train_batch_size": self.batch_size, "seed": self.context.seed}
+            **settings
+            | {
+                "device": self.device,
+                "train_batch_size": self.batch_size,
+                "seed": self.context.seed,
+            }
         )
         network: nn.Module = with_fast_graph(self.recbole)(config, self.data)
         return network

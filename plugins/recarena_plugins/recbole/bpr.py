@@ -44,11 +44,15 @@ class BPR(RecBoleNetwork):
         user = self.network.user_embedding.weight.index_select(0, self.tensor(users + 1))
         table = self.network.item_embedding.weight
         hardest = self._hardest(user, self.tensor(negatives + 1))
-        pair = table.index_select(0, torch.cat([self.tensor(self.train.items[batch] + 1), hardest])).view(
-            2, *user.shape
-        )
+        pair = table.index_select(
+            0, torch.cat([self.tensor(self.train.items[batch] + 1), hardest])
+        ).view(2, *user.shape)
         liked, other = (pair * user).sum(2)
-        penalty = self.params.l2 * (user.square().sum() + pair.square().sum()) / len(batch) if self.params.l2 else 0
+        penalty = (
+            self.params.l2 * (user.square().sum() + pair.square().sum()) / len(batch)
+            if self.params.l2
+            else 0
+        )
         return penalty - F.logsigmoid(liked - other).mean()
 
     @torch.no_grad()

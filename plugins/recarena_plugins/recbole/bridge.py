@@ -53,7 +53,9 @@ def _number(value: Any) -> Any:
     """YAML 1.1 reads 1e-4 as text."""
     if isinstance(value, list):
         return [_number(element) for element in value]
-    return float(value) if isinstance(value, str) and re.fullmatch(r"[\d.]+e-?\d+", value) else value
+    return (
+        float(value) if isinstance(value, str) and re.fullmatch(r"[\d.]+e-?\d+", value) else value
+    )
 
 
 class Config(dict[str, Any]):
@@ -77,7 +79,11 @@ def tokens(features: Features, prefix: str) -> dict[str, Array]:
     for name, column in features.of_kind("categorical", "multi", "numeric").columns.items():
         codes = column.values
         if column.kind == "numeric":
-            codes = np.where(np.isnan(codes), -1, (column.scaled().clip(0, 1) * (_BANDS - 0.001)).astype(np.int64))
+            codes = np.where(
+                np.isnan(codes),
+                -1,
+                (column.scaled().clip(0, 1) * (_BANDS - 0.001)).astype(np.int64),
+            )
         fields[f"{prefix}_{name}"] = np.concatenate([np.zeros_like(codes[:1]), codes + 1])
     return fields
 
@@ -89,8 +95,14 @@ class Data:
 
     def __init__(self, train: Train, max_length: int | None) -> None:
         self.train, self.field2seqlen = train, {HISTORY: max_length}
-        self.user_num, self.item_num, self.inter_num = train.n_users + 1, train.n_items + 1, len(train)
-        self.user_fields = {USER: np.arange(self.user_num)} | tokens(demographics(train.user_features), "user")
+        self.user_num, self.item_num, self.inter_num = (
+            train.n_users + 1,
+            train.n_items + 1,
+            len(train),
+        )
+        self.user_fields = {USER: np.arange(self.user_num)} | tokens(
+            demographics(train.user_features), "user"
+        )
         self.item_fields = {ITEM: np.arange(self.item_num)} | tokens(train.item_features, "item")
         self.field2type = {
             name: FeatureType.TOKEN if codes.ndim == 1 else FeatureType.TOKEN_SEQ
@@ -110,7 +122,12 @@ class Data:
             FeatureSource.ITEM_ID: [ITEM],
             FeatureSource.ITEM: list(self.item_fields)[1:],
         }
-        return [name for kind, names in of_source.items() if not source or kind in source for name in names]
+        return [
+            name
+            for kind, names in of_source.items()
+            if not source or kind in source
+            for name in names
+        ]
 
     @property
     def inter_feat(self) -> dict[str, torch.Tensor]:
@@ -125,12 +142,18 @@ class Data:
     def inter_matrix(self, form: Any = "coo", value_field: str | None = None) -> Any:
         rows, columns = self.train.matrix().nonzero()
         shape = (self.user_num, self.item_num)
-        return sparse.coo_matrix((np.ones(len(rows), np.float32), (rows + 1, columns + 1)), shape).asformat(form)
+        return sparse.coo_matrix(
+            (np.ones(len(rows), np.float32), (rows + 1, columns + 1)), shape
+        ).asformat(form)
 
-    def history_item_matrix(self, value_field: str | None = None, max_history_len: int | None = None) -> Histories:
+    def history_item_matrix(
+        self, value_field: str | None = None, max_history_len: int | None = None
+    ) -> Histories:
         return _padded(self.inter_matrix("csr"), max_history_len)
 
-    def history_user_matrix(self, value_field: str | None = None, max_history_len: int | None = None) -> Histories:
+    def history_user_matrix(
+        self, value_field: str | None = None, max_history_len: int | None = None
+    ) -> Histories:
         return _padded(self.inter_matrix("csc"), max_history_len)
 
 
@@ -139,7 +162,10 @@ def _padded(matrix: Any, most: int | None) -> Histories:
     members, lengths = matrix.indices.astype(np.int64), np.diff(matrix.indptr)
     if most:
         owners = np.repeat(np.arange(len(lengths)), lengths)
-        members, lengths = members[np.lexsort([torch.rand(matrix.nnz).numpy(), owners])], lengths.clip(max=most)
+        members, lengths = (
+            members[np.lexsort([torch.rand(matrix.nnz).numpy(), owners])],
+            lengths.clip(max=most),
+        )
     rows = Ragged(members, matrix.indptr[:-1], lengths)
     ids = torch.tensor(rows.padded(int(rows.lengths.max()), 0))
     return ids, (ids > 0).float(), torch.tensor(rows.lengths).long()

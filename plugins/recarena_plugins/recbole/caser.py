@@ -50,10 +50,16 @@ class Caser(RecBoleNetwork, NextItemModel):
 
     def state(self, queries: Queries) -> Tensor:
         network, length = self.network, self.params.max_length
-        image = network.item_embedding(self.tensor(queries.histories.padded(length) + 1))  # [B, L, D]
+        image = network.item_embedding(
+            self.tensor(queries.histories.padded(length) + 1)
+        )  # [B, L, D]
         image = image.to(working_type(image))
-        across = torch.kron(network.conv_v.weight.flatten(1), torch.eye(image.shape[2], device=self.device))
-        vertical = linear(image.flatten(1), across, network.conv_v.bias.repeat_interleave(image.shape[2]))
+        across = torch.kron(
+            network.conv_v.weight.flatten(1), torch.eye(image.shape[2], device=self.device)
+        )
+        vertical = linear(
+            image.flatten(1), across, network.conv_v.bias.repeat_interleave(image.shape[2])
+        )
         features = torch.cat([vertical, self._horizontal(image)], 1)
         summary = network.fc1(network.dropout(features)).relu()
         user = network.user_embedding(self.tensor(queries.users + 1))
@@ -64,9 +70,18 @@ class Caser(RecBoleNetwork, NextItemModel):
         length, convolutions = image.shape[1], self.network.conv_h
         # A tall filter has fewer offsets; repeating its last one changes no maximum.
         placed = [
-            F.pad(conv.weight[:, 0], (0, 0, top := min(offset, length - height), length - height - top))
+            F.pad(
+                conv.weight[:, 0],
+                (0, 0, top := min(offset, length - height), length - height - top),
+            )
             for offset in range(length)
             for height, conv in enumerate(convolutions, 1)
         ]
-        responses = linear(image.flatten(1), torch.cat(placed).flatten(1)).unflatten(1, (length, -1))
-        return (responses.max(1).values + torch.cat([conv.bias for conv in convolutions])).relu().to(image.dtype)  # type: ignore[no-any-return]
+        responses = linear(image.flatten(1), torch.cat(placed).flatten(1)).unflatten(
+            1, (length, -1)
+        )
+        return (  # type: ignore[no-any-return]
+            (responses.max(1).values + torch.cat([conv.bias for conv in convolutions]))
+            .relu()
+            .to(image.dtype)
+        )

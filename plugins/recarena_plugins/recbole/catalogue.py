@@ -32,7 +32,9 @@ def _with(**settings: Any) -> Traits:
 
 _CLOSED = Traits("none", square=True)
 _GRAPH = _with(learning_rate=2e-2, batch_size=8192)
-_WHOLE_HISTORY = _with(batch_size=128, split_to=32)  # each example and candidate holds a padded history
+_WHOLE_HISTORY = _with(
+    batch_size=128, split_to=32
+)  # each example and candidate holds a padded history
 _GENRES = _with(selected_features=["item_genres"]), True
 
 _GENERAL: list[tuple[Any, ...]] = [
@@ -57,7 +59,11 @@ _GENERAL: list[tuple[Any, ...]] = [
         _users(loss_arguments={"encoder_flag": True}, each_epoch="update_prior"),
     ),
     ("SGL", "LightGCN with self-supervised views", _GRAPH),
-    ("SimpleX", "A cosine contrastive loss over users and histories", _with(train_neg_sample_args={"sample_num": 1})),
+    (
+        "SimpleX",
+        "A cosine contrastive loss over users and histories",
+        _with(train_neg_sample_args={"sample_num": 1}),
+    ),
     ("SLIMElastic", "Sparse item-to-item weights by elastic net", _CLOSED),
 ]
 _SEQUENTIAL: list[tuple[Any, ...]] = [

@@ -38,7 +38,9 @@ class SymmetricMatrix:
         )
 
     @classmethod
-    def __torch_function__(cls, function: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None) -> Any:
+    def __torch_function__(
+        cls, function: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
         return _Product.apply(*args) if function is torch.sparse.mm else NotImplemented  # type: ignore[no-untyped-call]
 
 

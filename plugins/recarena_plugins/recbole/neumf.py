@@ -40,12 +40,20 @@ class NeuMFNetwork(RecBoleNetwork):
         """RecBole's `forward` for users [B] and items [B, C], with each user's share computed once."""
         network, size = self.network, self.params.hidden_size
         dropout, first, *rest = network.mlp_layers.mlp_layers
-        user, item = dropout(network.user_mlp_embedding(users)), dropout(network.item_mlp_embedding(items))
-        hidden = linear(user, first.weight[:, :size], first.bias)[:, None] + linear(item, first.weight[:, size:])
+        user, item = (
+            dropout(network.user_mlp_embedding(users)),
+            dropout(network.item_mlp_embedding(items)),
+        )
+        hidden = linear(user, first.weight[:, :size], first.bias)[:, None] + linear(
+            item, first.weight[:, size:]
+        )
         for layer in rest:
             hidden = layer(hidden)
         of_factors, of_hidden = network.predict_layer.weight[0].split([size, hidden.shape[-1]])
-        factors = network.item_mf_embedding(items) * (network.user_mf_embedding(users) * of_factors)[:, None]
+        factors = (
+            network.item_mf_embedding(items)
+            * (network.user_mf_embedding(users) * of_factors)[:, None]
+        )
         return factors.sum(2) + (hidden * of_hidden).sum(2) + network.predict_layer.bias  # type: ignore[no-any-return]
 
     def predict(self, queries: Queries, items: Tensor) -> Tensor:
@@ -77,5 +85,10 @@ class NeuMF(NeuMFNetwork):
 
     def loss(self, batch: Array) -> Tensor:
         users = self.train.users[batch]
-        items = np.hstack([self.train.items[batch, None], self.sampler.draw(users, self.params.negatives, self.rng)])
+        items = np.hstack(
+            [
+                self.train.items[batch, None],
+                self.sampler.draw(users, self.params.negatives, self.rng),
+            ]
+        )
         return binary_loss(self.logits(self.tensor(users + 1), self.tensor(items + 1)))

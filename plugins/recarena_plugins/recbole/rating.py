@@ -16,7 +16,9 @@ from recarena_plugins.recbole.neumf import NeuMFNetwork
 
 class SquaredError(NeuralModel):
     def loss(self, batch: Array) -> Tensor:
-        predicted = self.predict(self.train.before(batch), self.tensor(self.train.items[batch, None]))
+        predicted = self.predict(
+            self.train.before(batch), self.tensor(self.train.items[batch, None])
+        )
         return F.mse_loss(predicted[:, 0].float(), self.tensor(self.train.ratings[batch]))
 
 
@@ -61,12 +63,15 @@ class LightGCNRating(SquaredError, RecBoleNetwork):
     def build(self, train: Train) -> nn.Module:
         self.mean, network = float(train.ratings.mean()), super().build(train)
         network.user_bias, network.item_bias = (
-            nn.Embedding.from_pretrained(torch.zeros(n + 1, 1), freeze=False) for n in (train.n_users, train.n_items)
+            nn.Embedding.from_pretrained(torch.zeros(n + 1, 1), freeze=False)
+            for n in (train.n_users, train.n_items)
         )
         return network
 
     def predict(self, queries: Queries, items: Tensor) -> Tensor:
         network, users = self.network, self.tensor(queries.users + 1)
         user_table, item_table = network.forward()
-        match = (F.embedding(items + 1, item_table) * F.embedding(users, user_table)[:, None]).sum(2)
+        match = (F.embedding(items + 1, item_table) * F.embedding(users, user_table)[:, None]).sum(
+            2
+        )
         return self.mean + network.user_bias(users) + network.item_bias(items + 1)[..., 0] + match  # type: ignore[no-any-return]

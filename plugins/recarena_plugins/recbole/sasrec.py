@@ -63,9 +63,15 @@ class SASRec(RecBoleNetwork, SequenceModel):
         for layer in network.trm_encoder.layer:
             block, feed = layer.multi_head_attention, layer.feed_forward
             parts = block.query, block.key, block.value
-            projected = linear(states, torch.cat([p.weight for p in parts]), torch.cat([p.bias for p in parts]))
+            projected = linear(
+                states, torch.cat([p.weight for p in parts]), torch.cat([p.bias for p in parts])
+            )
             query, key, value = projected.chunk(3, dim=2)
-            mixed = attention(query, key, value, block.num_attention_heads, causal, block.attn_dropout)
+            mixed = attention(
+                query, key, value, block.num_attention_heads, causal, block.attn_dropout
+            )
             states = block.LayerNorm(states + block.out_dropout(block.dense(mixed)))
-            states = feed.LayerNorm(states + feed.dropout(feed.dense_2(F.gelu(feed.dense_1(states)))))
+            states = feed.LayerNorm(
+                states + feed.dropout(feed.dense_2(F.gelu(feed.dense_1(states))))
+            )
         return states  # type: ignore[no-any-return]

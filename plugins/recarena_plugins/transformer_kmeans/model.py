@@ -13,7 +13,9 @@ from recarena.nn import NegativeSampler, NextItemModel, OptimizerName, Rate
 from recarena_plugins.inputs import absent_inputs, demographics
 from recarena_plugins.transformer_kmeans.network import WindowTransformer
 
-_ANONYMOUS = 0.02  # the share of training rows that hide the user's id, so that new users can be served
+_ANONYMOUS = (
+    0.02  # the share of training rows that hide the user's id, so that new users can be served
+)
 _CONTESTED = 16  # one row in so many has its candidates put through the window
 
 
@@ -48,13 +50,19 @@ class TransformerKMeans(NextItemModel):
     def build(self, train: Train) -> nn.Module:
         is_rating_task, objective = self.context.task == "rating", self.params.objective
         if is_rating_task and objective == "next_item":
-            raise ValueError("`objective: next_item` predicts no ratings; the rating task needs `rating`")
-        self.objective = objective if objective != "auto" else "rating" if is_rating_task else "next_item"
+            raise ValueError(
+                "`objective: next_item` predicts no ratings; the rating task needs `rating`"
+            )
+        self.objective = (
+            objective if objective != "auto" else "rating" if is_rating_task else "next_item"
+        )
         self.low, self.high = float(train.ratings.min()), float(train.ratings.max())
         self.mean, self.spread = float(train.ratings.mean()), float(train.ratings.std()) or 1.0
         self.sampler = NegativeSampler(train)
         self.run_length = 1 if self.objective == "rating" else self.run_length
-        return WindowTransformer(train, self.params.model_copy(update={"objective": self.objective}))
+        return WindowTransformer(
+            train, self.params.model_copy(update={"objective": self.objective})
+        )
 
     def item_table(self) -> Tensor:
         return self.network.outputs()  # type: ignore[no-any-return]
@@ -67,9 +75,13 @@ class TransformerKMeans(NextItemModel):
         users = self.known(queries.users)
         if network.training:
             users = users * self.tensor(self.rng.random(len(users)) >= _ANONYMOUS)
-        user = torch.cat([network.user(users), *network.profile(demographics(queries.user_features))], 1)
+        user = torch.cat(
+            [network.user(users), *network.profile(demographics(queries.user_features))], 1
+        )
         past = self.tensor(queries.histories.padded(n_past, left=True) + 1)
-        ratings = (self.tensor(queries.ratings.padded(n_past, self.mean, left=True)) - self.mean) / self.spread
+        ratings = (
+            self.tensor(queries.ratings.padded(n_past, self.mean, left=True)) - self.mean
+        ) / self.spread
         return network(past, ratings, user, candidates)  # type: ignore[no-any-return]
 
     def state(self, queries: Queries) -> Tensor:
@@ -93,7 +105,9 @@ class TransformerKMeans(NextItemModel):
             return F.mse_loss(predicted, self.tensor(train.ratings[rows]))
         rows = self.rng.choice(rows, -(-batch.size // _CONTESTED))
         negatives = self.sampler.draw(train.users[rows], self.params.negatives, self.rng)
-        logits = self.predict(train.before(rows), self.tensor(np.hstack([train.items[rows, None], negatives])))
+        logits = self.predict(
+            train.before(rows), self.tensor(np.hstack([train.items[rows, None], negatives]))
+        )
         return super().loss(batch) - logits.log_softmax(1)[:, 0].mean() / 2
 
     def remarks(self, queries: Queries) -> list[str]:

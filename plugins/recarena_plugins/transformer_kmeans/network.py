@@ -19,14 +19,19 @@ class WindowLayer(nn.Module):
         super().__init__()
         size, width = params.hidden_size, params.n_heads * params.head_size
         self.project, self.merge = nn.Linear(size, 3 * width), nn.Linear(width, size)
-        self.widen, self.narrow = nn.Linear(size, params.inner_size), nn.Linear(params.inner_size, size)
+        self.widen, self.narrow = (
+            nn.Linear(size, params.inner_size),
+            nn.Linear(params.inner_size, size),
+        )
         self.norms = nn.ModuleList([nn.LayerNorm(size), nn.LayerNorm(size)])
         self.dropout = nn.Dropout(params.dropout)
         self.n_past, self.scale = params.window - 1, params.head_size**-0.5
         self.n_heads = params.n_heads
 
     def forward(self, tokens: Tensor, padding: Tensor) -> Tensor:
-        tokens = self.norms[0](tokens + self.dropout(self.merge(self._attend(tokens, padding)).view_as(tokens)))
+        tokens = self.norms[0](
+            tokens + self.dropout(self.merge(self._attend(tokens, padding)).view_as(tokens))
+        )
         hidden = F.leaky_relu(self.widen(tokens))
         return self.norms[1](tokens + self.dropout(self.narrow(hidden)))  # type: ignore[no-any-return]
 
@@ -36,12 +41,20 @@ class WindowLayer(nn.Module):
         Matrix products of so few keys are slow, so this works elementwise, along the batch.
         """
         length, n_past = len(tokens), self.n_past
-        projected = torch.addmm(self.project.bias[:, None], self.project.weight, tokens.flatten(0, 1).T)
-        query, key, value = projected.view(3, self.n_heads, -1, 1, *tokens.shape[:2])  # [H, d, 1, T, B]
-        past_keys, past_values = (part[:, :, 0, :n_past, None] for part in (key, value))  # [H, d, P, 1, B]
+        projected = torch.addmm(
+            self.project.bias[:, None], self.project.weight, tokens.flatten(0, 1).T
+        )
+        query, key, value = projected.view(
+            3, self.n_heads, -1, 1, *tokens.shape[:2]
+        )  # [H, d, 1, T, B]
+        past_keys, past_values = (
+            part[:, :, 0, :n_past, None] for part in (key, value)
+        )  # [H, d, P, 1, B]
         twice = torch.eye(n_past, length, device=tokens.device)[..., None]  # a past movie's own key
         on_past = (query * past_keys).sum(1) + ((padding[:, None] + twice) * BANNED).to(query.dtype)
-        weights = (torch.cat([on_past, (query * key).sum(1)], 1) * self.scale).softmax(1)  # [H, P + 1, T, B]
+        weights = (torch.cat([on_past, (query * key).sum(1)], 1) * self.scale).softmax(
+            1
+        )  # [H, P + 1, T, B]
         of_past, own = weights[:, None].to(value.dtype).split(n_past, 2)
         mixed = (of_past * past_values).sum(2, keepdim=True) + own * value
         return mixed.view(-1, length * tokens.shape[1]).T  # type: ignore[no-any-return]
@@ -53,14 +66,20 @@ class WindowTransformer(nn.Module):
     def __init__(self, train: Train, params: Any) -> None:
         super().__init__()
         size = params.hidden_size
-        self.movie, self.user = nn.Embedding(train.n_items + 1, size), nn.Embedding(train.n_users + 1, size)
+        self.movie, self.user = (
+            nn.Embedding(train.n_items + 1, size),
+            nn.Embedding(train.n_users + 1, size),
+        )
         self.output = nn.Embedding(train.n_items, size + 1)
         self.position = nn.Embedding(params.window, size)
         for table in (self.movie, self.user, self.output, self.position):
             nn.init.normal_(table.weight, std=0.05)
         genres = torch.tensor(train.item_features.named("genres").dense())
         self.register_buffer("genres", F.pad(genres, (0, 1, 1, 0)))
-        self.genre, self.rating = (nn.Linear(self.genres.shape[1], size, bias=False), nn.Linear(1, size, bias=False))
+        self.genre, self.rating = (
+            nn.Linear(self.genres.shape[1], size, bias=False),
+            nn.Linear(1, size, bias=False),
+        )
         nn.init.normal_(self.genre.weight, std=0.02)
         nn.init.normal_(self.rating.weight, std=0.05)
         self.gate = nn.Parameter(torch.tensor(1.0 if params.objective == "rating" else 0.1))
@@ -83,14 +102,20 @@ class WindowTransformer(nn.Module):
     def forward(self, past: Tensor, ratings: Tensor, user: Tensor, candidates: Tensor) -> Tensor:
         """Past movies and ratings [B, P], the user [B, U], candidates [B, C] -> states [B, C, D + 1]."""
         movies, positions = self.movies(), self.position.weight
-        earlier = F.embedding(past.T, movies) + ratings.T[..., None] * self.rating.weight.T + positions[:-1, None]
+        earlier = (
+            F.embedding(past.T, movies)
+            + ratings.T[..., None] * self.rating.weight.T
+            + positions[:-1, None]
+        )
         tokens = torch.cat([earlier, F.embedding(candidates.T, movies * self.gate + positions[-1])])
         tokens = F.layer_norm(tokens.to(working_type(tokens)), tokens.shape[-1:])
         for layer in self.layers:
             tokens = layer(tokens, (past.T == 0).float().contiguous())
         # The first dense layer reads the flattened window and the user; only its last part varies.
         seen, tried = tokens.split([self.n_past, candidates.shape[1]])
-        hidden: Tensor = self.of_context(torch.cat([*seen, user.to(tokens.dtype)], 1)) + self.of_candidate(tried)
+        hidden: Tensor = self.of_context(
+            torch.cat([*seen, user.to(tokens.dtype)], 1)
+        ) + self.of_candidate(tried)
         for layer in self.mlp:
             hidden = layer(self.dropout(F.leaky_relu(hidden)))
         # Short cuts from the user's id and the latest movie to the last layer, which learns much sooner so.

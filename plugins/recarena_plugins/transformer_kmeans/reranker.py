@@ -38,10 +38,12 @@ class KMeansReranker(Reranker):
         if clusters == "elbow":
             sample = np.random.default_rng(context.seed).permutation(points)[:_ELBOW_SAMPLE]
             sizes = range(1, min(self.params.most_clusters, n_distinct) + 1)
-            clusters = elbow(np.array([KMeans(k, random_state=context.seed).fit(sample).inertia_ for k in sizes]))
-        self.cluster_of: Array = KMeans(min(clusters, n_distinct), n_init=4, random_state=context.seed).fit_predict(
-            points
-        )
+            clusters = elbow(
+                np.array([KMeans(k, random_state=context.seed).fit(sample).inertia_ for k in sizes])
+            )
+        self.cluster_of: Array = KMeans(
+            min(clusters, n_distinct), n_init=4, random_state=context.seed
+        ).fit_predict(points)
 
     def rerank(self, queries: Queries, items: Array, scores: Array) -> Array:
         """Each cluster's best item first, then each one's second best, and so on."""

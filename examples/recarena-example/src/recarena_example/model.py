@@ -13,7 +13,10 @@ class MeanPool(SequenceModel):
         decay: float = 0.8
         learning_rate: float = 1e-2
 
-    search = {"decay": {"low": 0.3, "high": 0.98}, "learning_rate": {"low": 2e-3, "high": 3e-2, "log": True}}
+    search = {
+        "decay": {"low": 0.3, "high": 0.98},
+        "learning_rate": {"low": 2e-3, "high": 3e-2, "log": True},
+    }
 
     def build(self, train: Train) -> nn.Module:
         tables = [nn.Embedding(train.n_items + 1, self.params.hidden_size) for _ in range(2)]
