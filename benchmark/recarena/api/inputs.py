@@ -25,6 +25,7 @@ class Context:
     task: Task = "ranking"
     threads: int = 1
     memory: float = float("inf")  # bytes that this job may take
+    exclude_seen: bool = True  # whether the evaluation masks the items that a user already has
 
     def reserve(self, n_bytes: float, purpose: str) -> None:
         """Call before a large allocation: the model is skipped, with the reason, if it would not fit."""
