@@ -12,7 +12,7 @@ import yaml
 
 from recarena import Context, Model
 from recarena.evaluation.metrics import Metric
-from recarena.evaluation.tasks import PLAIN, evaluate_ranking, evaluate_rating
+from recarena.evaluation.tasks import evaluate_ranking, evaluate_rating
 from recarena.registry import Registry
 from recarena.running.arena import Arena
 from recarena.running.fitting import epochs
@@ -95,9 +95,7 @@ def per_user(model, arena, metrics, candidates=None):
             model, fold.tuning.known, fold.testing.holdout, metrics, arena.suite.liked
         )
     candidates = candidates or arena.suite.candidates[0]
-    return evaluate_ranking(
-        model, fold.tuning.known, fold.testing.holdout, candidates, metrics, {}
-    )[PLAIN]
+    return evaluate_ranking(model, fold.tuning.known, fold.testing.holdout, candidates, metrics)
 
 
 def figures(model, arena, *metrics, candidates=None):

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -24,10 +26,19 @@ def test_exactly_100_unseen_items_are_each_a_negative_once():
     assert drawn[0].tolist() == list(range(400, 500))
 
 
+def test_more_negatives_than_items_take_no_more_room_than_the_catalogue():
+    tracemalloc.start()
+    drawn = draw_negatives(keys(2000), Ragged.of([[0]] * 2000), np.ones(20, int), 10_000)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert (drawn.lengths == 19).all()
+    assert peak < 20 * 2**20
+
+
 def test_users_with_few_or_no_unseen_items_are_counted_on_the_board():
     data = arena(histories(ann="a b c d e", bob="a b c", eve="e d c b"), candidates="uniform2")
     assert sorted(data.folds[0].testing.holdout.negatives["uniform2"].lengths) == [0, 1, 2]
-    assert "2 users have fewer than 2 unseen items" in " ".join(data.protocol.description)
+    assert "2 users have fewer than 2 items to draw from" in " ".join(data.protocol.description)
 
 
 @pytest.mark.parametrize("n_items", [30, 1000])

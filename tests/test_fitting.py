@@ -7,12 +7,21 @@ from helpers import arena, histories, random_rows
 
 from recarena import Context, Model
 from recarena.records import Fit, UserResults
-from recarena.running.fitting import fit_with_validation
+from recarena.running.clock import Clock
+from recarena.running.fitting import EarlyStopping, fit_with_validation
 from recarena.running.inspection import Recipe
-from recarena.running.jobs import Job, Outcome, Rules, run_job
+from recarena.running.jobs import FinalJob, Outcome, TrialJob, Validation
 from recarena.running.saving import thaw
 
-RULES = Rules("ranking", ("full",), ("hr@1",), "hr@1", 3.5, patience=10, refit=False)
+RULES = Validation("ranking", "full", "hr@1", 3.5, patience=10, exclude_seen=True)
+JOB = {
+    "key": "",
+    "label": "",
+    "seed": 0,
+    "tuning_stage": "",
+    "time_limit": 600,
+    "keeps_model": True,
+}
 
 
 class Scripted(Model):
@@ -32,20 +41,23 @@ class Scripted(Model):
         return self.scores[items]
 
 
-def final(data, recipe, rules=RULES, rivals=(), trial=None):
-    fold = data.folds[0]
-    job = Job(
-        "key",
-        "seed 0",
-        recipe,
-        0,
-        rules,
-        ("tuning", "testing"),
-        rivals,
-        keeps_model=True,
+def final(data, recipe, rules=RULES, refit=False, trial=None):
+    job = FinalJob(
+        **JOB,
+        model=recipe,
+        validation=rules,
+        testing_stage="",
+        refit=refit,
+        candidates=(rules.candidates,),
+        metrics=("hr@1",),
         trial=trial,
     )
-    return run_job(job, Context(), [fold.tuning, fold.testing], lambda fit: None)
+    return job.run(Context(), [data.folds[0].tuning, data.folds[0].testing], Clock(600))
+
+
+def trial_after(curve, data, recipe):
+    job = TrialJob(**JOB, model=recipe, validation=RULES, number=1, earlier_curves=(curve,))
+    return job.run(Context(), [data.folds[0].tuning], Clock(600)).fit
 
 
 def scripted(order):
@@ -53,11 +65,10 @@ def scripted(order):
     return data, Recipe(Scripted, {"favourites": data.dataset.item_ids.find(list(order)).tolist()})
 
 
-def test_the_epoch_that_peaks_on_validation_is_tested_not_the_one_that_peaks_on_the_test(tmp_path):
+def test_the_epoch_that_peaks_on_validation_is_tested_not_the_one_that_peaks_on_the_test():
     outcome = final(*scripted("xvyxt"))
-    (tmp_path / "users").write_bytes(outcome.users)
     assert (outcome.fit.best_epoch, len(outcome.fit.curve)) == (2, 5)
-    assert UserResults.read(tmp_path / "users").metrics["", "full", "hr@1"].total.tolist() == [0]
+    assert UserResults.from_parquet(outcome.users).metrics["", "full", "hr@1"].total.tolist() == [0]
 
 
 def test_training_stops_when_patience_runs_out():
@@ -65,14 +76,14 @@ def test_training_stops_when_patience_runs_out():
 
 
 def test_a_trial_below_the_median_is_pruned_but_not_at_its_first_epoch():
-    fit = final(*scripted("xxxxxx"), rivals=((1.0,) * 6,)).fit
+    fit = trial_after((1.0,) * 6, *scripted("xxxxxx"))
     assert (fit.status, len(fit.curve)) == ("pruned", 3)
-    assert final(*scripted("xvxxxx"), rivals=((0.5,) * 6,)).fit.status == "ok"
+    assert trial_after((0.5,) * 6, *scripted("xvxxxx")).status == "ok"
 
 
 def test_refit_trains_on_validation_rows_too_for_the_best_number_of_epochs():
     data, recipe = scripted("xvyxt")
-    model = thaw(final(data, recipe, replace(RULES, refit=True)).model, data.folds[0].testing.known)
+    model = thaw(final(data, recipe, refit=True).model, data.folds[0].testing.known)
     assert (model.n_rows, model.epochs) == (5, 2)
 
 
@@ -80,7 +91,7 @@ def test_refit_trains_on_validation_rows_too_for_the_best_number_of_epochs():
 def test_refit_takes_its_epochs_from_a_whole_trial_with_the_same_seed(status, epochs):
     data, recipe = scripted("xvyxt")
     trial = Outcome(Fit(status=status, best_epoch=3))
-    outcome = final(data, recipe, replace(RULES, refit=True), trial=trial)
+    outcome = final(data, recipe, refit=True, trial=trial)
     assert (outcome.fit.status, thaw(outcome.model, data.folds[0].testing.known).epochs) == (
         "ok",
         epochs,
@@ -97,13 +108,9 @@ def test_the_clock_stops_during_validation(monkeypatch):
         return time.time()
 
     train = data.folds[0].tuning.known
-    settings = {"sign": 1, "patience": 9, "is_hopeless": lambda fit: False, "keep": False}
-    assert (
-        fit_with_validation(recipe.make(), train, Context(), validate=validate, **settings)[
-            0
-        ].fit_seconds
-        == 0
-    )
+    stopping = EarlyStopping(validate, sign=1, patience=9)
+    fit, _ = fit_with_validation(recipe.make(), train, Context(), stopping, Clock(600), False)
+    assert fit.fit_seconds == 0
 
 
 @pytest.mark.parametrize("candidates", ["uniform10", "popular10", "full"])
@@ -115,7 +122,7 @@ def test_swapping_the_test_targets_changes_no_curve_and_no_weight(candidates):
             min(set(rows["item"]) - set(own["item"])),
             1,
         )
-    rules = replace(RULES, candidates=(candidates,), main_metric="ndcg@10")
+    rules = replace(RULES, candidates=candidates, metric="ndcg@10")
     recipe = Recipe(
         "recarena_plugins.recbole.sasrec:SASRec", {"epochs": 2, "hidden_size": 8, "batch_size": 300}
     )

@@ -119,15 +119,6 @@ def test_one_scorer_on_user_ids_and_on_histories_gets_identical_metrics(candidat
     assert np.array_equal(first, second)
 
 
-def test_a_repeated_target_is_never_masked_as_seen():
-    rows = histories(ann="a b c a", bob="x y")
-    kept = arena({"path": rows, "repeats": "keep"})
-    assert figures(by_name(kept, a=1), kept, "hr@1") == [1]
-    first = arena(rows)
-    assert figures(by_name(first, a=2, c=1), first, "hr@1") == [1]
-    assert "the first is kept" in " ".join(first.protocol.description)
-
-
 @pytest.mark.parametrize(
     ("scores", "cause"),
     [

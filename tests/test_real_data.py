@@ -39,10 +39,9 @@ def test_popularity_on_beauty():
 def test_both_copies_of_ml100k_give_one_split(tmp_path, monkeypatch):
     from_grouplens = arena("ml-100k", candidates="uniform100")
     monkeypatch.setenv("BENCH_DATA", str(tmp_path))
-    assert (
-        arena("ml-100k", candidates="uniform100").protocol.identity
-        == from_grouplens.protocol.identity
-    )
+    bundled = arena("ml-100k", candidates="uniform100")
+    for part in ("data", "split", "candidates"):
+        assert bundled.protocol.identity[part] == from_grouplens.protocol.identity[part]
 
 
 @needs_data("ml-latest-small")

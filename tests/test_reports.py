@@ -10,16 +10,18 @@ from xml.etree import ElementTree
 import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
-from helpers import ROOT, board, random_rows, with_features, without_costs
+from helpers import ROOT, board, histories, random_rows, with_features, without_costs
 from markdown_it import MarkdownIt
 from pandas.testing import assert_frame_equal
 
 import recarena
 from recarena.records import read_results, write_results
 from recarena.report.board import Board
+from recarena.report.sentences import cautions
 from recarena.report.tables import as_frame
 from recarena.testing import planted
 
+pytestmark = pytest.mark.draws
 ODD = "=a|b <script>x</script> _c_ $d$ 5% & #{e}\\ *[f]*"
 SETTINGS = {
     "candidates": ["uniform20", "full"],
@@ -147,7 +149,7 @@ def test_the_page_sorts_and_switches_in_a_real_browser(main, tmp_path):
         "against epochs",
         "trials against l2",
         "user&#39;s history",
-        "target item",
+        "on average",
     ):
         assert words in text
     (tmp_path / "page.html").write_text(text + PROBE)
@@ -248,14 +250,61 @@ def test_a_merge_is_refused_naming_the_difference(cli, main, changes, difference
     assert not Path("merged").exists()
 
 
+def test_other_feature_files_bar_a_merge_only_where_a_model_read_them(cli):
+    other = planted()
+    other.items["genres"] = other.items["genres"].to_numpy()[::-1]
+    for out, tables, model in (
+        ("a", planted(), "pop"),
+        ("b", other, "ease"),
+        ("c", other, "hybrid"),
+    ):
+        recarena.run(dataset=with_features(tables), models=[model], out=out, quiet=True)
+    assert cli("report", "a", "b", "--out", "ab").status == 0
+    assert "feature files, which hybrid reads" in cli("report", "a", "c", "--out", "ac").err
+
+
+def test_users_with_no_history_are_shown_apart_and_do_not_order_the_board():
+    # After the cut, three known users take the rarer item, and five newcomers the popular one.
+    logs = {f"old{n}": "x y z" for n in range(3)} | {f"fan{n}": "top" for n in range(9)}
+    train = histories(**logs, eve="rare")
+    test = histories(
+        **{f"old{n}": "rare" for n in range(3)}, **{f"new{n}": "top" for n in range(5)}
+    )
+    rows = recarena.run(
+        dataset={"train": train, "test": test.assign(time=9)},
+        metrics=["hr@1", "hr@2"],
+        models=["pop"],
+        out="out",
+        quiet=True,
+    )
+    assert rows[["hr@1", "hr@2", "hr@1_no_history"]].to_numpy().tolist() == [[0, 1, 1]]
+    text = Path("out/leaderboard.md").read_text()
+    assert "5 test users have no history" in text
+    assert "## full, for users with no history" in text
+
+
+def test_each_sentence_on_training_names_the_rows_of_which_it_is_true(tmp_path):
+    stops = {"model": "stepper", "name": "stops", "params": {"epochs": 500}, "search": {}}
+    ends = {"model": "stepper", "name": "ends", "params": {"epochs": 2}}
+    run(tmp_path / "out", ["pop", stops, ends], patience=2, seeds=1)
+    lines = (tmp_path / "out/leaderboard.md").read_text().split("## Tuning\n\n")[1].splitlines()
+    assert lines[:5] == [
+        "- pop, stops: not tuned, with no parameter to search.",
+        "- ends: up to 2 TPE trials, the defaults first, with median pruning.",
+        "- stops: training stopped after 2 epochs without a better validation ndcg@10.",
+        "- ends: training ran to the set number of epochs, which the table of costs gives.",
+        "",
+    ]
+
+
 def test_the_board_says_when_candidate_sets_order_the_models_differently(main):
     results = Board.of(read_results(main), main)
     for first, second in zip(*results.tables.values(), strict=True):
         second.rank = first.rank
-    assert not any("differently" in line for line in results.cautions)
+    assert not any("differently" in line for line in cautions(results))
     first, second = results.tables["full"][:2]
     first.rank, second.rank = 2, 1
-    assert f"Under full, {first.label} falls behind {second.label}." in results.cautions[0]
+    assert f"Under full, {first.label} falls behind {second.label}." in cautions(results)[0]
 
 
 def test_the_committed_sample_of_format_1_opens_whole(cli, tmp_path):

@@ -17,17 +17,15 @@ from pandas.testing import assert_frame_equal
 
 import recarena
 from recarena import files
+from recarena.folder import claim
 from recarena.running.code import CodeReader
-from recarena.running.coordinator import Options, _workers
-from recarena.running.store import Store
-from recarena.running.suite import Suite
 
 FAULTS = {
     "raise": "RuntimeError: the gears slipped",
     "exit": "SystemExit",
     "crash": "SIGSEGV",
     "killed": "out of memory",
-    "hang": "time limit of 4 s",
+    "hang": "time limit of 1 s",
     "memory": "MemoryError",
     "write": "read-only",
     "undefined": "NaN",
@@ -40,7 +38,7 @@ def test_each_faulty_model_fails_alone_with_its_cause(tmp_path):
     faulty = [{"model": "faulty", "name": fault, "params": {"fault": fault}} for fault in FAULTS]
     result = bench(
         "run",
-        write_suite(tmp_path, models=[*faulty, "unimportable", "pop"], time_limit=4),
+        write_suite(tmp_path, models=[*faulty, "unimportable", "pop"], time_limit=1),
         "--out",
         "out",
     )
@@ -89,6 +87,7 @@ def test_a_change_reruns_only_what_depends_on_it(cli, tmp_path, fits):
     a_test_row, a_training_row = rows.copy(), rows.copy()
     a_test_row.loc[11, "rating"] = a_training_row.loc[0, "rating"] = 0
     assert run(a_test_row) == [(0.2, 7), (0.4, 7)]
+    run()
     assert run(a_training_row, 0.2, (0.4,), "--only", "fixed") == [(0.2, 7)]
     assert list(board(tmp_path / "out").index) == ["fixed"]  # the other's row would be stale
     assert run(rows, 0.2, (0.4,), "--only", "fixed") == []
@@ -163,11 +162,11 @@ def test_kills_at_random_moments_lose_no_finished_job_and_leave_no_worker(tmp_pa
             )
         stored |= {
             path: path.stat().st_mtime_ns
-            for path in (tmp_path / "out/store").glob("*.json")
+            for path in (tmp_path / "out/store").glob("*.meta")
             if path not in stored
         }
         n_jobs -= len(fits()) - 2  # each kill may waste the two fits that were running
-    (tmp_path / "out/store/0123.json.partial").write_text('{"fit": {"sta')
+    (tmp_path / "out/store/.0123456789abcdef.recarena-partial").write_text('{"fit": {"sta')
     assert bench("run", suite, "--out", "out").status == 0
     assert len(fits()) <= n_jobs
     assert all(
@@ -178,20 +177,11 @@ def test_kills_at_random_moments_lose_no_finished_job_and_leave_no_worker(tmp_pa
     assert_frame_equal(
         without_costs(board(tmp_path / "out")), without_costs(board(tmp_path / "unbroken"))
     )
-    assert not list((tmp_path / "out").rglob("*.partial"))
-
-
-def test_a_record_that_was_cut_in_half_is_run_again(cli, tmp_path, fits):
-    suite = write_suite(tmp_path, models=["stepper"])
-    cli("run", suite, "--out", "out")
-    for path in (tmp_path / "out/store").glob("*.json"):
-        path.write_bytes(path.read_bytes()[:20])
-    assert cli("run", suite, "--out", "out").status == 0
-    assert fits() == [(0.9, 0), (0.9, 0)]
+    assert not list((tmp_path / "out").rglob("*partial"))
 
 
 def test_a_second_run_in_one_folder_is_refused(tmp_path):
-    with files.locked(tmp_path / "out"):
+    with claim(tmp_path / "out"):
         result = bench("run", write_suite(tmp_path, models=["pop"]), "--out", "out")
     assert (result.status, "another run is writing" in result.err) == (2, True)
 
@@ -211,7 +201,7 @@ def test_a_full_disk_gets_a_clear_message_and_earlier_results_stay_whole(tmp_pat
     assert (result.status, "the disk is full" in result.err) == (2, True)
     assert_frame_equal(board(tmp_path / "out"), before)
     assert bench("recommend", "out", "--model", "stepper", "--user", "1").status == 0
-    assert not list((tmp_path / "out").rglob("*.partial"))
+    assert not list((tmp_path / "out").rglob("*partial"))
 
 
 def test_a_failed_write_leaves_the_old_file(tmp_path):
@@ -250,20 +240,3 @@ def test_folds_are_tuned_apart_and_pooled():
     )
     assert result.loc["global_mean", "rmse"] == pytest.approx(rows["rating"].std(ddof=0), abs=0.01)
     assert len(result.loc["biases", "params"]) == 3
-
-
-@pytest.mark.parametrize(
-    ("visible", "devices"), [(None, ["cuda:0", "cuda:1", "cuda:0"]), ("1", ["cuda:0"] * 3)]
-)
-def test_workers_take_the_gpus_in_turn(tmp_path, monkeypatch, visible, devices):
-    (tool := tmp_path / "nvidia-smi").write_text(
-        "#!/bin/sh\necho 'GPU 0: A (UUID: a)'\necho 'GPU 1: B (UUID: b)'\n"
-    )
-    tool.chmod(0o755)
-    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
-    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible) if visible else monkeypatch.delenv(
-        "CUDA_VISIBLE_DEVICES", False
-    )
-    options = Options(tmp_path, "", workers=3, device="cuda")
-    workers = _workers(Suite(dataset="any", models=["pop"]), 3, options, Store(tmp_path))
-    assert [worker.context.device for worker in workers] == devices

@@ -25,7 +25,7 @@ def test_leave_one_out_treats_users_with_1_2_and_3_rows_as_stated():
         list("ei"),
         list("fj"),
     ]
-    assert "2 users with fewer than 3 rows train only" in told(data)
+    assert "2 users have fewer than 3 rows, which only train" in told(data)
     test = data.folds[0].testing.holdout.list_queries(np.arange(2))
     assert sorted("".join(data.dataset.item_ids.names[history]) for history in test.histories) == [
         "de",
@@ -210,3 +210,50 @@ def test_bench_split_does_not_write_over_the_suites_own_files(cli, tmp_path):
     before = (tmp_path / "train.csv").read_bytes()
     assert cli("split", suite, "--out", tmp_path).status == 2
     assert (tmp_path / "train.csv").read_bytes() == before
+
+
+def sets_of_items(order):
+    """A train and a test file with no times, whose training rows are `order`ed for each user."""
+    rows = random_rows(n_users=200, length=20)[["user", "item"]].sample(frac=1, random_state=0)
+    is_test = rows.groupby("user").cumcount() >= 16
+    return {"train": order(rows[~is_test]), "test": rows[is_test]}
+
+
+def by_id(rows):
+    return rows.sort_values("item", key=lambda ids: ids.astype(int))
+
+
+def test_files_with_no_order_validate_on_a_random_share_however_they_are_sorted():
+    sorted_by_id = arena(sets_of_items(by_id))
+    assert sorted_by_id.stages == arena(sets_of_items(lambda rows: rows)).stages
+    assert "validation is a random 10% of each user's training rows" in told(sorted_by_id)
+    valid, test = (np.mean(list(map(int, items_of(sorted_by_id, part)))) for part in (VALID, TEST))
+    assert valid == pytest.approx(test, abs=3)  # the highest ids would average over 40
+
+
+def test_one_target_after_rows_in_the_order_of_their_ids_is_no_sequence():
+    files = sets_of_items(by_id)
+    files["test"] = files["test"].drop_duplicates("user")
+    assert "validation is a random one" in told(arena(files))
+    assert "validation is the last one" in told(arena(files | {"ordered": True}))
+
+
+@pytest.mark.parametrize(
+    ("split", "expected"),
+    [
+        ("leave_one_out", "the last one of each user's training rows"),
+        ("temporal", "the last 10% of each user's training rows"),
+        ("random", "a random 10% of the training rows"),
+        ("global_time", "a cut in time"),
+        ("users", "whole users"),
+    ],
+)
+def test_validation_is_drawn_like_a_ready_made_test(split, expected):
+    rows = random_rows().assign(time=lambda table: np.random.default_rng(0).permutation(len(table)))
+    task = "cold_start" if split == "users" else "ranking"
+    data = arena(rows, split=split, task=task)
+    train, test = (
+        pd.DataFrame(listed(data.dataset, chosen), columns=["user", "item", "rating", "time"])
+        for chosen in (data.split.folds[0] != TEST, data.split.folds[0] == TEST)
+    )
+    assert f"validation is {expected}" in told(arena({"train": train, "test": test}, task=task))

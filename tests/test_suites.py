@@ -56,6 +56,7 @@ MISTAKES = {
     "models: [{model: ease, search: {l2: [1, none]}}]": "search.l2: input should be a valid number",
     "models: [{model: ease, search: {l2: {low: 9, high: 1}}}]": "`low` is above `high`",
     "models: [{model: ease, search: {l2: {low: 1, high: 1e9, step: 1}}}]\ntuning: {sampler: grid}": "grid is past",
+    "models: [{model: ease, sweep: {l2: [1, 9]}, search: {l2: [3]}}]": "both `sweep` and `search`",
     "models: [{model: 'os:system'}]": "unknown model",
     "models: [!!python/object/apply:os.getcwd []]": "could not determine a constructor",
     "models: [svd]": "svd cannot do the ranking task",
@@ -102,7 +103,7 @@ def test_a_mistyped_command_gets_one_message(cli, arguments, message):
 def test_every_shipped_suite_is_valid(name):
     file = read_suite(name)
     suite = file.suite()
-    everyone = plan.contestants(suite, file, REGISTRY)
+    everyone = plan.planned_models(suite, file, REGISTRY)
     plan.reported_figures(suite, file, everyone)
     assert suite.name == name
-    assert [contestant.label for contestant in everyone if contestant.inspector()().mistake] == []
+    assert [planned.label for planned in everyone if planned.inspector()().mistake] == []

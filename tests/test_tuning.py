@@ -12,11 +12,28 @@ from recarena.running.tuning import Search
 
 
 def explore(space, score=lambda params: 0, sign=1, **tuning):
-    search, tried, seen = Search(SPACE.validate_python(space), Tuning(**tuning), sign), [], []
-    while len(tried) < search.budget and (params := search.propose(tried, seen)):
+    """The proposals after the defaults, which lie outside the space."""
+    search = Search(SPACE.validate_python(space), {}, Tuning(**tuning), sign)
+    search.propose()
+    tried = []
+    while len(tried) < search.budget and (params := search.propose()):
         tried.append(params)
-        seen.append(Fit(curve=[Epoch(loss=0, score=score(params), seconds=0)], best_epoch=1))
+        search.tell(
+            params, Fit(curve=[Epoch(loss=0, score=score(params), seconds=0)], best_epoch=1)
+        )
     return tried
+
+
+def test_a_grid_at_the_limit_is_accepted():
+    axis = {"low": 1, "high": 100, "step": 1}
+    assert len(explore({"a": axis, "b": axis}, sampler="grid")) == 10_000
+
+
+def test_a_long_search_remembers_its_best_trials_and_a_bounded_number():
+    search = Search(SPACE.validate_python({"x": {"low": 0, "high": 999}}), {}, Tuning(), sign=-1)
+    for x in range(1000):
+        search.tell({"x": x}, Fit(curve=[Epoch(loss=0, score=x, seconds=0)], best_epoch=1))
+    assert [trial.value for trial in search._results] == [*range(50), *range(950, 1000)]
 
 
 @pytest.mark.parametrize("sign", [1, -1])
@@ -122,5 +139,5 @@ def test_the_best_trials_model_is_tested_without_training_again_unless_its_pickl
     assert run("whole", 2) == ([(0.3, 0), (0.3, 1), (0.9, 0)], figures)
     assert run("spoiled", 2, forgets=True) == ([(0.3, 0), (0.3, 0), (0.3, 1), (0.9, 0)], figures)
     assert (
-        len(list((tmp_path / "whole/store").glob("*.pickle"))) == 2
+        len(list((tmp_path / "whole/store").glob("*.model"))) == 2
     )  # the best trial's, and the one that serves

@@ -1,22 +1,28 @@
-"""Writing files so that a reader, or a kill, never finds half of one."""
+"""Writing files so that a reader never finds half of one, and nobody else's file is replaced."""
 
+import hashlib
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+import secrets
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+import platformdirs
 
 from recarena.errors import InputError
 
-PARTIAL = ".partial"
+PARTIAL = ".recarena-partial"  # the suffix of a file that is being written
+
+
+def checksum(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:32]
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path, which takes the place of `path` once the block has succeeded."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(path.name + PARTIAL)
+    scratch = path.with_name(f".{secrets.token_hex(8)}{PARTIAL}")
     try:
         yield scratch
         with scratch.open("rb+") as written:
@@ -33,20 +39,34 @@ def write(path: Path, content: str | bytes) -> None:
         scratch.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Hold a results folder. The system lifts the lock when its process dies."""
-    folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / ".lock", timeout=0)
-    try:
-        lock.acquire()
-    except Timeout:
-        raise InputError(
-            f"another run is writing to {folder}; wait for it, or choose another --out"
-        ) from None
-    try:
-        for leftover in (*folder.glob(f"*{PARTIAL}"), *folder.glob(f"*/*{PARTIAL}")):
-            leftover.unlink()
-        yield
-    finally:
-        lock.release()
+def export(contents: Mapping[Path, bytes]) -> None:
+    """Write files at paths that the user chose. If one is someone else's, write none.
+
+    An exported CSV looks like any other, so each gets a receipt in the user's cache folder. Only
+    a file that still matches its receipt is replaced.
+    """
+    for path, content in contents.items():
+        if os.path.lexists(path) and not _is_replaceable(path, content):
+            raise InputError(
+                f"{path} exists, and RecArena did not write it as it stands; "
+                "move it away, or choose another place"
+            )
+    for path, content in contents.items():
+        write(path, content)
+        with suppress(OSError):  # with no receipt, the next export is refused, which is safe
+            write(_receipt(path), checksum(content))
+
+
+def _is_replaceable(path: Path, new_content: bytes) -> bool:
+    if not path.is_file():
+        return False
+    content = path.read_bytes()
+    receipt = _receipt(path)
+    return content == new_content or (
+        receipt.is_file() and receipt.read_text() == checksum(content)
+    )
+
+
+def _receipt(path: Path) -> Path:
+    name = checksum(os.fsencode(path.resolve()))
+    return platformdirs.user_cache_path("recarena") / "exports" / name

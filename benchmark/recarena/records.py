@@ -1,7 +1,7 @@
 """The stored form of a finished run: `records/run.json`, and a Parquet file of per-user results for each fit."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -11,16 +11,20 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import BaseModel, Field, ValidationError
 
-from recarena import files
+from recarena import files, migrations
 from recarena.api.arrays import Array
 from recarena.api.settings import explain
 from recarena.api.specs import Task
 from recarena.errors import InputError
 from recarena.evaluation.metrics import PerUser
 
-FORMAT = 1
+FORMAT = 2
 Status = Literal["ok", "failed", "skipped"]
 Key = Annotated[str, Field(pattern=r"^[0-9a-f]+$")]
+
+
+class Damaged(InputError):
+    """A record that is not as it was written."""
 
 
 class Epoch(BaseModel):
@@ -36,9 +40,12 @@ class Fit(BaseModel):
     reason: str = ""
     curve: list[Epoch] = []
     best_epoch: int = 0  # counted from 1
+    ending: Literal["last epoch", "patience", "time limit"] | None = None  # if it had epochs
     fit_seconds: float = 0
     peak_mb: float = 0
     score_seconds: dict[str, float] = {}
+    rerank_seconds: dict[str, dict[str, float]] = {}  # by re-ranker, then by candidate set
+    reranker_failures: dict[str, str] = {}  # the reason, by re-ranker
     remarks: list[str] = []
     hardware: str = ""
 
@@ -62,6 +69,7 @@ class Run(BaseModel):
     fold: int
     seed: int
     key: Key  # names its Parquet file
+    checksum: str = ""  # of that file; format 1 had none
     fit: Fit
 
 
@@ -71,6 +79,9 @@ class Entry(BaseModel):
     status: Status
     reason: str = ""
     budget: str = ""
+    patience: int = 0
+    uses_features: bool = True
+    reads_history: bool = True
     sweep: dict[str, Any] = {}
     rerankers: list[str] = []
     params: list[dict[str, Any]] = []  # all of them, as chosen for each fold
@@ -97,6 +108,11 @@ class Protocol(BaseModel):
     main_metric: str
     identity: dict[str, str]  # what must agree for two boards to be merged
 
+    @property
+    def has_cold_users(self) -> bool:
+        """Whether test users with no history are shown apart from the others."""
+        return self.identity["users without a history"] == "apart"
+
 
 class Results(BaseModel):
     format: int = FORMAT
@@ -106,6 +122,16 @@ class Results(BaseModel):
     protocol: Protocol
     entries: list[Entry]
     reported: list[Reported] = []
+
+    @property
+    def runs(self) -> list[Run]:
+        return [run for entry in self.entries for run in entry.runs]
+
+    @property
+    def readers_of_features(self) -> list[str]:
+        """The models and metrics whose figures may depend on the feature files."""
+        models = [entry.label for entry in self.entries if entry.uses_features and entry.runs]
+        return models + [name for name in self.protocol.metrics if name.startswith("diversity")]
 
 
 def manifest_path(folder: Path) -> Path:
@@ -117,26 +143,55 @@ def users_path(folder: Path, key: str) -> Path:
 
 
 def write_results(folder: Path, results: Results) -> None:
-    files.write(manifest_path(folder), results.model_dump_json() + "\n")
+    content = json.loads(results.model_dump_json())
+    content["checksum"] = _checksum(content)
+    text = json.dumps(content, separators=(",", ":"), ensure_ascii=False)
+    files.write(manifest_path(folder), text + "\n")
 
 
 def read_results(folder: Path) -> Results:
+    """A folder's records, in today's format whichever they were written in."""
     path = manifest_path(folder)
     if not path.is_file():
         raise InputError(
-            f"{folder} holds no run records (records/run.json); give a folder that `bench run` wrote"
+            f"{folder} holds no run records (records/run.json); "
+            "give a folder that `bench run` wrote"
         )
+    damaged = Damaged(f"{path} is damaged, or was edited; run its suite again to rewrite it")
     try:
         content = json.loads(path.read_bytes())
-        if content["format"] != FORMAT:
+        if content["format"] > FORMAT:
             raise InputError(
-                f"{path} has format {content['format']}, and this RecArena reads {FORMAT}; upgrade it"
+                f"{path} has format {content['format']}, and this RecArena reads up to "
+                f"{FORMAT}; upgrade it"
             )
+        if content["format"] == 1:
+            content = migrations.from_format_1(content)
+        elif content.pop("checksum") != _checksum(content):
+            raise damaged
         return Results.model_validate(content)
     except ValidationError as error:
-        raise InputError("{} is damaged at {}: {}".format(path, *explain(error))) from None
-    except (json.JSONDecodeError, UnicodeError, KeyError, TypeError):
-        raise InputError(f"{path} is damaged; run its suite again to rewrite it") from None
+        raise Damaged("{} is damaged at {}: {}".format(path, *explain(error))) from None
+    except (json.JSONDecodeError, UnicodeError, KeyError, TypeError, AttributeError):
+        raise damaged from None
+
+
+def _checksum(content: object) -> str:
+    return files.checksum(json.dumps(content, sort_keys=True).encode())
+
+
+def read_table(folder: Path, run: Run) -> bytes:
+    """A run's Parquet file."""
+    path = users_path(folder, run.key)
+    content = path.read_bytes() if path.is_file() else b""
+    try:
+        if run.checksum and files.checksum(content) != run.checksum:
+            raise ValueError("the checksum differs")
+        if not run.checksum:
+            UserResults.from_parquet(content)
+    except (ValueError, KeyError, OSError, pa.ArrowException):
+        raise Damaged(f"{path} is missing or damaged; run its suite again") from None
+    return content
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,6 +201,24 @@ class UserResults:
     users: Array
     groups: dict[str, Array]  # a count for each user, as its number of binary digits
     metrics: Mapping[tuple[str, str, str], PerUser]  # by re-ranker, candidate set and metric
+
+    @classmethod
+    def joined(cls, folds: Sequence["UserResults"]) -> "UserResults":
+        """Several folds, one after the other. A user may then have several entries."""
+        if len(folds) == 1:
+            return folds[0]
+        columns = [column for column in folds[0].metrics if all(column in f.metrics for f in folds)]
+        return cls(
+            np.concatenate([fold.users for fold in folds]),
+            {name: np.concatenate([f.groups[name] for f in folds]) for name in folds[0].groups},
+            {
+                column: PerUser(
+                    np.concatenate([fold.metrics[column].total for fold in folds]),
+                    np.concatenate([fold.metrics[column].weight for fold in folds]),
+                )
+                for column in columns
+            },
+        )
 
     def to_parquet(self) -> bytes:
         columns = {
@@ -172,13 +245,8 @@ class UserResults:
         return bytes(sink.getvalue())
 
     @classmethod
-    def read(cls, path: Path) -> "UserResults":
-        try:
-            table = pq.ParquetFile(path).read(use_threads=False)
-        except (OSError, pa.ArrowException):
-            raise InputError(
-                f"{path} is missing or damaged; delete it, and run its suite again"
-            ) from None
+    def from_parquet(cls, content: bytes) -> "UserResults":
+        table = pq.ParquetFile(pa.BufferReader(content)).read(use_threads=False)
         columns = {name: table[name].to_numpy() for name in table.column_names}
         users, metrics = columns.pop("user"), {}
         for name, total in columns.items():

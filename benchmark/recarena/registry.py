@@ -35,6 +35,13 @@ class Catalogue(Generic[Spec]):
     def all(self) -> list[Offer[Spec]]:
         return [offer for name in sorted(self.offers) for offer in self.offers[name]]
 
+    def has(self, name: str) -> bool:
+        try:
+            self.find(name)
+        except InputError:
+            return False
+        return True
+
     def find(self, name: str) -> Offer[Spec]:
         """Look up `name`, or `package/name` where two packages claim it."""
         package, _, short = name.rpartition("/")

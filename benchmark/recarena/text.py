@@ -30,6 +30,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def counted_with(count: int, noun: str, singular: str, plural: str) -> str:
+    """A count and the verb that agrees with it: "1 user has", "2 users have"."""
+    return f"{counted(count, noun)} {singular if count == 1 else plural}"
+
+
 def duration(seconds: float) -> str:
     if seconds >= 600:
         return f"{seconds / 60:.0f} min"

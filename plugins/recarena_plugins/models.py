@@ -7,8 +7,10 @@ from recarena_plugins.recbole.catalogue import CATALOGUE
 
 
 def _model(name: str, target: str, summary: str, *traits: dict[str, Any]) -> ModelSpec:
-    merged = {key: value for trait in traits for key, value in trait.items()}
-    return ModelSpec(name, f"recarena_plugins.{target}", summary=summary, **merged)
+    settings: dict[str, Any] = {"uses_features": False}
+    for trait in traits:
+        settings |= trait
+    return ModelSpec(name, f"recarena_plugins.{target}", summary=summary, **settings)
 
 
 RATING = {"tasks": ("rating",)}
@@ -17,8 +19,9 @@ COLD = {"tasks": ("ranking", "cold_start")}
 EVERY_TASK = {"tasks": ("ranking", "rating", "cold_start")}
 HISTORY = {"new_users": ("history",)}
 ANYONE = {"new_users": ("history", "profile")}
+FEATURES = {"uses_features": True}
 YARDSTICK = {"learns": False}
-PROFILES = {"needs": ("user_features", "ratings"), "new_users": ("profile",)}
+PROFILES = {"needs": ("user_features", "ratings"), "new_users": ("profile",)} | FEATURES
 
 MODELS = [
     _model(
@@ -35,6 +38,7 @@ MODELS = [
         "Nearest items blended with genres",
         HISTORY,
         {"needs": ("genres",)},
+        FEATURES,
     ),
     _model("bpr", "recbole.bpr:BPR", "Pairwise matrix factorisation (RecBole)"),
     _model("neumf", "recbole.neumf:NeuMF", "Matrix factorisation joined with an MLP (RecBole)"),
@@ -48,9 +52,15 @@ MODELS = [
         "A transformer over a window of 4 movies",
         EVERY_TASK,
         ANYONE,
+        FEATURES,
     ),
     _model(
-        "mbt4r", "mbt4r.model:MBT4R", "A masked transformer over items and metadata", BOTH, HISTORY
+        "mbt4r",
+        "mbt4r.model:MBT4R",
+        "A masked transformer over items and metadata",
+        BOTH,
+        HISTORY,
+        FEATURES,
     ),
     _model("cfn", "cfn:CFN", "An MLP over user and item embeddings"),
     _model(
@@ -67,24 +77,41 @@ MODELS = [
         COLD,
         PROFILES,
     ),
-    _model("dual_dnn", "dual_dnn:DualDNN", "Categorical and numeric modules, dense layers", RATING),
+    _model(
+        "dual_dnn",
+        "dual_dnn:DualDNN",
+        "Categorical and numeric modules, dense layers",
+        RATING,
+        FEATURES,
+    ),
     _model(
         "global_mean", "baselines.simple:GlobalMean", "The mean rating", RATING, ANYONE, YARDSTICK
     ),
     _model("biases", "baselines.factors:Biases", "The mean, a user bias and an item bias", RATING),
     _model("svd", "baselines.factors:SVD", "Biased matrix factorisation", RATING),
-    _model("knn", "baselines.tabular:KNN", "Nearest rows by features (scikit-learn)", RATING),
+    _model(
+        "knn", "baselines.tabular:KNN", "Nearest rows by features (scikit-learn)", RATING, FEATURES
+    ),
     _model(
         "decision_tree",
         "baselines.tabular:DecisionTree",
         "A regression tree (scikit-learn)",
         RATING,
+        FEATURES,
     ),
     _model(
-        "random_forest", "baselines.tabular:RandomForest", "A random forest (scikit-learn)", RATING
+        "random_forest",
+        "baselines.tabular:RandomForest",
+        "A random forest (scikit-learn)",
+        RATING,
+        FEATURES,
     ),
     _model(
-        "xgboost", "baselines.tabular:XGBoost", "Boosted trees; needs the extra `xgboost`", RATING
+        "xgboost",
+        "baselines.tabular:XGBoost",
+        "Boosted trees; needs the extra `xgboost`",
+        RATING,
+        FEATURES,
     ),
     _model(
         "gru_rating", "baselines.gru_rating:GRURating", "A GRU over rated items", RATING, HISTORY
@@ -100,6 +127,11 @@ MODELS = [
             f"recbole.adapted:{name}",
             f"{listed.summary} (RecBole)",
             {"needs": ("genres",) * listed.needs_genres},
+            {
+                "uses_features": listed.needs_genres
+                or listed.family == "context_aware"
+                or name == "DIN"
+            },
         )
         for name, listed in CATALOGUE.items()
     ),

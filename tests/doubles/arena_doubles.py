@@ -6,7 +6,7 @@ import time
 
 import numpy as np
 
-from recarena import Model, ModelSpec, hookimpl
+from recarena import Model, ModelSpec, Reranker, RerankerSpec, hookimpl
 
 
 @hookimpl
@@ -16,6 +16,32 @@ def recarena_models():
         ModelSpec("stepper", "arena_doubles:Stepper"),
         ModelSpec("unimportable", "no_such_module:Model"),
     ]
+
+
+@hookimpl
+def recarena_rerankers():
+    return [
+        RerankerSpec("spoiler", "arena_doubles:Spoiler"),
+        RerankerSpec("unimportable", "no_such_module:Reranker"),
+    ]
+
+
+class Spoiler(Reranker):
+    class Params(Reranker.Params):
+        fault: str
+
+    def rerank(self, queries, items, scores):
+        match self.params.fault:
+            case "raise":
+                raise RuntimeError("the order was lost")
+            case "crash":
+                os._exit(9)
+            case "slow":
+                time.sleep(0.2)
+        return items
+
+
+HOARD = []
 
 
 class Faulty(Model):
@@ -36,6 +62,8 @@ class Faulty(Model):
                 time.sleep(600)
             case "memory":
                 np.ones(2**50)
+            case "hoard":
+                HOARD.append(np.ones(200 * 2**17))
             case "write":
                 train.items[0] = 0
 
@@ -51,6 +79,7 @@ class Stepper(Model):
         x: float = 0.9
         epochs: int = 3
         pause: float = 0.0
+        stall: float = 0.0  # seconds that its fourth epoch takes
         forgets: bool = False  # its pickle loses what it has learned
 
     search = {"x": {"low": 0.0, "high": 1.0}}
@@ -63,7 +92,7 @@ class Stepper(Model):
             raise ValueError("x is negative")
         noise = np.random.default_rng(context.seed).normal(size=train.n_items)
         for epoch in range(1, self.params.epochs + 1):
-            time.sleep(self.params.pause)
+            time.sleep(self.params.pause + self.params.stall * (epoch == 4))
             self.scores = np.log1p(train.item_counts) + noise * (
                 4 * abs(self.params.x - 0.3) + 1 / epoch
             )

@@ -65,6 +65,23 @@ class Ragged:
             values[Ragged(values, offsets, part.lengths)._indices()] = part._values[part._indices()]
         return Ragged(values, starts, lengths)
 
+    def is_in(self, other: "Ragged") -> Array:
+        """For each index, in the order of `flat`, whether the same row of `other` holds it."""
+        rows, values = self.flat()
+        other_rows, other_values = other.flat()
+        span = int(max(values.max(initial=0), other_values.max(initial=0))) + 1
+        pairs = rows * span + values
+        known = np.sort(np.append(other_rows * span + other_values, -1))
+        return np.asarray(known.take(np.searchsorted(known, pairs), mode="clip") == pairs)
+
+    def without(self, other: "Ragged") -> "Ragged":
+        """Each row's distinct indices that the same row of `other` lacks, in ascending order."""
+        rows, values = self.flat()
+        span = int(values.max(initial=0)) + 1
+        pairs = np.sort((rows * span + values)[~self.is_in(other)])
+        rows, values = np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], span)
+        return Ragged.grouped(values, rows, len(self))
+
     def _indices(self) -> Array:
         shifts = self._starts - (np.cumsum(self.lengths) - self.lengths)
         return np.asarray(np.repeat(shifts, self.lengths) + np.arange(self.lengths.sum()))

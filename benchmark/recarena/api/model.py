@@ -26,6 +26,8 @@ class Component(ABC):
 class Model(Component):
     # The default search space, written as in a suite: {"size": [16, 32], "rate": {"low": .1, "high": 1}}
     search: ClassVar[Mapping[str, Any]] = {}
+    # False where a user is only an embedding, so rows revealed after training change no score.
+    reads_history: ClassVar[bool] = True
 
     @abstractmethod
     def fit(self, train: Train, context: Context) -> Iterator[float] | None:

@@ -26,6 +26,7 @@ class ModelSpec:
     learns: bool = (
         True  # False for a yardstick such as `random`, which `bench plugin check` then lets pass
     )
+    uses_features: bool = True  # False lets its results join a board that had other feature files
 
 
 @dataclass(frozen=True)

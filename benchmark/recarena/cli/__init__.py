@@ -1,6 +1,8 @@
 """The `bench` command. Each command imports what it needs, so that `--help` is quick."""
 
 import errno
+import io
+import os
 import sys
 
 import typer
@@ -28,6 +30,7 @@ app.add_typer(plugins.app, name="plugin")
 
 
 def main() -> None:
+    _prepare_streams()
     try:
         app()
     except InputError as error:
@@ -40,6 +43,18 @@ def main() -> None:
                 2,
             )
         _stop(f"{where}{error.strerror or error}", 2)
+
+
+def _prepare_streams() -> None:
+    """Let every message be printed: to a closed stream, and in letters that a console lacks."""
+    for name in ("stdout", "stderr"):
+        stream = getattr(sys, name)
+        if stream is None:
+            descriptor = os.open(os.devnull, os.O_WRONLY)
+            os.set_inheritable(descriptor, True)  # the workers need it too
+            setattr(sys, name, os.fdopen(descriptor, "w", encoding="utf-8"))
+        elif isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
 
 
 def _stop(message: str, status: int) -> None:

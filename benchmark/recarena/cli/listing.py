@@ -12,10 +12,14 @@ from recarena.errors import InputError, unknown
 from recarena.registry import Registry
 
 
+def warn(problem: str) -> None:
+    typer.echo(f"warning: {problem}", err=True)
+
+
 def open_registry() -> Registry:
     registry = Registry()
     for problem in registry.problems:
-        typer.echo(f"warning: {problem}", err=True)
+        warn(problem)
     return registry
 
 
@@ -123,6 +127,8 @@ def datasets(
         raise InputError(unknown("dataset or suite", name, [*registry.datasets.offers, *shipped()]))
     dataset = load(suite.dataset, suite.filters, suite.split, registry)
     typer.echo("\n\n".join([*map(plain_table, describe(dataset)), *dataset.notes]))
-    for file, svg in pictures(dataset) if plots else ():
-        files.write(Path(plots or "") / file, svg)
-        typer.echo(f"wrote {Path(plots or '') / file}")
+    if plots:
+        drawn = {plots / file: svg.encode() for file, svg in pictures(dataset)}
+        files.export(drawn)
+        for path in drawn:
+            typer.echo(f"wrote {path}")

@@ -6,6 +6,8 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from recarena import files
+from recarena.cli.listing import warn
 from recarena.cli.running import show
 from recarena.errors import InputError
 
@@ -17,13 +19,10 @@ def report(
     out: Annotated[Path, Option(help="Where to write the board.")],
 ) -> None:
     """Rebuild, merge or publish boards from their records."""
-    from recarena.files import locked
-    from recarena.report.publishing import merge, publish, write_index
+    from recarena.report.publishing import publish, write_index
 
-    results, paths = merge(folders)
-    with locked(out):
-        show(publish(results, paths, out), out)
-    if index := write_index(out):
+    show(publish(folders, out, warn), out)
+    if index := write_index(out, warn):
         typer.echo(f"The index of published boards is in {index}.")
 
 
@@ -52,7 +51,7 @@ def recommend(
         raise InputError("give --user for a known user, or --history and --attribute for a new one")
     if malformed := [pair for pair in attribute or () if "=" not in pair]:
         raise InputError(f"--attribute takes NAME=VALUE, not {malformed[0]!r}")
-    from recarena.data.export import as_csv, check_table_name, write_table
+    from recarena.data.export import as_csv, as_file, check_table_name
     from recarena.report.grids import Cell, Grid
     from recarena.report.markup import plain_table
     from recarena.running.recommending import Recommender
@@ -67,7 +66,7 @@ def recommend(
     else:
         lists = recommender.for_users(user, k)
     if out:
-        write_table(out, lists)
+        files.export({out: as_file(out, lists)})
         typer.echo(f"{out}: {len(lists):,} rows")
     elif user or history or attribute:
         cells = [
@@ -76,4 +75,4 @@ def recommend(
         ]
         typer.echo(plain_table(Grid("", list(lists.columns), cells)))
     else:
-        typer.echo(as_csv(lists), nl=False)
+        typer.echo(as_csv(lists).encode(), nl=False)  # UTF-8 on any console, since it is data

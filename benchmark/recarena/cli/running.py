@@ -38,13 +38,22 @@ def run(
     ] = None,
 ) -> None:
     """Run or resume a suite, and write its leaderboard."""
-    from recarena.running.run import Request, run_request
+    from recarena.running.coordinator import run_suite
+    from recarena.running.request import Request, names_in
     from recarena.running.suite_file import read_suite
 
+    request = Request(
+        out=out,
+        only=names_in(only),
+        add=names_in(add),
+        trials=trials,
+        seeds=seeds,
+        workers=workers,
+        device=device,
+        scheduler=scheduler,
+    )
     try:
-        board, folder = run_request(
-            read_suite(suite), Request(out, only, add, trials, seeds, workers, device, scheduler)
-        )
+        board, folder = run_suite(read_suite(suite), request)
     except KeyboardInterrupt:
         typer.echo(
             "Stopped. Finished trials and seeds are kept; the same command resumes.", err=True
@@ -55,19 +64,22 @@ def run(
 
 
 def show(board: "Board", folder: Path) -> None:
-    from recarena.report import grids
+    from recarena.report import grids, sentences
     from recarena.report.markup import plain_table
 
-    for grid in (grids.scores(board, name) for name in board.tables):
-        if grid.rows:
-            typer.echo(f"\n{grid.title}\n{plain_table(grid)}")
+    for table in (grids.scores, grids.cold_scores):
+        for candidates in board.tables:
+            grid = table(board, candidates)
+            if grid.rows:
+                typer.echo(f"\n{grid.title}\n{plain_table(grid)}")
     if board.leading:
         typer.echo("\n± half a 95% interval;  * cannot be told from the best")
-    for line in (
-        *board.cautions,
-        *(f"{entry.label} {entry.status}: {entry.reason}" for entry in board.unfinished),
-    ):
+    if board.protocol.has_cold_users:
+        typer.echo("The ranks are over the test users who have a history.")
+    for line in sentences.cautions(board):
         typer.echo(line)
+    for row in board.unfinished:
+        typer.echo(f"{row.label} {row.status}: {row.reason}")
     typer.echo(
         f"\nThe board is in {folder / 'leaderboard.md'}, and as .html, .csv, .json and .tex beside it."
     )
@@ -75,7 +87,8 @@ def show(board: "Board", folder: Path) -> None:
 
 def split(suite: SuiteName, out: Annotated[Path, Option(help="The folder to write to.")]) -> None:
     """Write a suite's split and test negatives as CSV, in original ids."""
-    from recarena.data.export import split_tables, write_table
+    from recarena import files
+    from recarena.data.export import as_file, split_tables
     from recarena.errors import InputError
     from recarena.registry import Registry
     from recarena.running.arena import Arena
@@ -92,6 +105,6 @@ def split(suite: SuiteName, out: Annotated[Path, Option(help="The folder to writ
         raise InputError(
             f"{clash[0]} would be written among the suite's own data; choose another --out"
         )
+    files.export({path: as_file(path, table) for path, table in tables.items()})
     for path, table in tables.items():
-        write_table(path, table)
         typer.echo(f"{path}: {len(table):,} rows")

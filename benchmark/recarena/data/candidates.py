@@ -40,6 +40,7 @@ def draw_negatives(keys: Array, excluded: Ragged, weights: Array, size: int) -> 
     A user's key fixes an endless stream of draws, and the first allowed ones are kept, so the result
     for one user depends on no other. A user with too few allowed items gets them all.
     """
+    size = min(size, len(weights))
     chosen = np.full((len(keys), size), -1)
     waiting, n_draws = np.arange(len(keys)), size + size // 2 + 8
     while len(waiting):

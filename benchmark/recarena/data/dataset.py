@@ -67,6 +67,7 @@ class Dataset:
     item_features: Features
     has_ratings: bool
     has_times: bool
+    has_order: bool = True  # False where neither times nor row order say what came first
     tags: pd.DataFrame | None = None  # user and item indices, tag
     notes: tuple[str, ...] = ()  # what reading and filtering did, for the board
 

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_string_dtype
 
-from recarena import files
 from recarena.api.arrays import Array
 from recarena.data.attributes import as_cells
 from recarena.data.dataset import Dataset, Ids
@@ -32,10 +31,10 @@ def check_table_name(path: Path) -> None:
         raise InputError(f"{path}: the name must end in .csv or .parquet")
 
 
-def write_table(path: Path, table: pd.DataFrame) -> None:
-    files.write(
-        path, as_csv(table) if path.suffix.lower() == ".csv" else table.to_parquet(index=False)
-    )
+def as_file(path: Path, table: pd.DataFrame) -> bytes:
+    """A table in the format that the path's suffix names."""
+    is_csv = path.suffix.lower() == ".csv"
+    return as_csv(table).encode() if is_csv else table.to_parquet(index=False)
 
 
 def _names(ids: Ids, indices: Array) -> pd.Categorical:

@@ -21,6 +21,8 @@ class Holdout:
     preceding: Ragged  # for each target, how many revealed rows precede it
     keys: Array  # seeds each user's negatives and order of tied scores
     item_counts: Array  # in the training part
+    masked: Ragged  # the items that cannot be listed: all the revealed ones, or none
+    listable: Ragged  # the distinct targets that are not masked
     negatives: dict[str, Ragged] = field(default_factory=dict)  # by candidate set; `full` has none
 
     def __len__(self) -> int:
@@ -32,8 +34,8 @@ class Holdout:
         return self.revealed.take(rows).head(first)
 
     def excluded(self) -> Ragged:
-        """Revealed items and targets: those that cannot be negatives."""
-        return self.revealed.histories.joined(self.targets)
+        """Masked items and targets: those that cannot be negatives."""
+        return self.masked.joined(self.targets)
 
     def with_negatives(self, name: str, rule: CandidateRule) -> "Holdout":
         if rule.method == "full":
@@ -46,24 +48,42 @@ class Holdout:
 
     def fingerprint(self) -> str:
         """Of the answers; the revealed rows are fingerprinted with their own part."""
-        columns = self.targets, self.ratings, self.preceding
+        columns = self.targets, self.ratings, self.preceding, self.masked
         return digest(
             self.revealed.users, self.keys, *(digest(*column.flat()) for column in columns)
         )
 
 
 def hold_out(
-    dataset: Dataset, parts: Array, part: int, revealed: Train, item_counts: Array, seed: int
+    dataset: Dataset,
+    parts: Array,
+    part: int,
+    revealed: Train,
+    item_counts: Array,
+    seed: int,
+    exclude_seen: bool,
+    with_history_only: bool = False,
 ) -> Holdout:
     """The holdout of one part. `revealed` holds the rows of the parts before it."""
     rows = dataset.rows
-    held = np.flatnonzero(parts == part)
-    users, numbers = np.unique(rows.users[held], return_inverse=True)
     lengths = revealed.by_user.histories.lengths
-    preceding = np.cumsum(parts < part)[held] - (np.cumsum(lengths) - lengths)[rows.users[held]]
-    targets, ratings, before = (
-        Ragged.grouped(values, numbers, len(users))
-        for values in (rows.items[held], rows.ratings[held], preceding)
+    held = np.flatnonzero(parts == part)
+    has_history = lengths[rows.users[held]] > 0
+    if with_history_only and has_history.any():
+        held = held[has_history]
+    users, numbers = np.unique(rows.users[held], return_inverse=True)
+    first_rows = np.cumsum(lengths) - lengths
+    preceding = np.cumsum(parts < part)[held] - first_rows[rows.users[held]]
+    targets = Ragged.grouped(rows.items[held], numbers, len(users))
+    queries = revealed.by_user.take(users)
+    masked = queries.histories if exclude_seen else queries.histories.tail(0)
+    return Holdout(
+        revealed=queries,
+        targets=targets,
+        ratings=Ragged.grouped(rows.ratings[held], numbers, len(users)),
+        preceding=Ragged.grouped(preceding, numbers, len(users)),
+        keys=mix(salt(f"holdout {part}", seed), dataset.user_ids.keys[users]),
+        item_counts=item_counts,
+        masked=masked,
+        listable=targets.without(masked),
     )
-    keys = mix(salt(f"holdout {part}", seed), dataset.user_ids.keys[users])
-    return Holdout(revealed.by_user.take(users), targets, ratings, before, keys, item_counts)

@@ -19,7 +19,7 @@ from recarena.data.columns import find_columns, is_header
 from recarena.data.dataset import TEST, TRAIN, VALID, Dataset, Ids, Rows
 from recarena.data.filters import filtered
 from recarena.data.interactions import read_rows
-from recarena.data.ordering import in_time_order, without_repeats
+from recarena.data.ordering import in_order, without_repeats
 from recarena.data.settings import Columns, DataSettings, Filters, SplitSettings
 from recarena.data.tables import place, read_table
 from recarena.errors import InputError, unknown
@@ -41,7 +41,8 @@ def load(
     settings: DataSettings, filters: Filters, split: SplitSettings, registry: Registry
 ) -> Dataset:
     sources = _locate(settings, registry)
-    dataset = without_repeats(in_time_order(_read(sources), split), settings.repeats)
+    dataset = in_order(_read(sources), split, settings.ordered)
+    dataset = without_repeats(dataset, settings.repeats)
     return _with_features(filtered(dataset, filters, split.seed), sources)
 
 
@@ -113,9 +114,7 @@ def _read(sources: _Sources) -> Dataset:
     if has_times:
         times = in_one_unit([table["time"].to_numpy() for table in tables])
     parts = np.repeat(np.array(list(sources.parts), np.int8), [len(table) for table in tables])
-    notes = sources.notes + (
-        () if has_times else ("The data has no time column: row order stands for time.",)
-    )
+    notes = sources.notes
     rows, none = Rows(users, items, ratings, times, parts), Features(0, {})
     return Dataset(
         sources.name, rows, user_ids, item_ids, none, none, has_ratings, has_times, notes=notes

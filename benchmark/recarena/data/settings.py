@@ -53,6 +53,7 @@ class DataSettings(Settings):
     types: dict[str, Kind | Literal["ignore"]] = {}
     layout: Literal["table", "sequences"] = "table"
     time_format: str | None = None
+    ordered: bool | None = None  # whether row order stands for time, where there are no times
     encoding: str | None = None
     repeats: Literal["first", "last", "keep"] = "first"
 
@@ -94,7 +95,7 @@ _OPTIONS: dict[Method, set[str]] = {
     "kfold": {"folds", "valid"},
     "global_time": {"test", "valid", "at"},
     "users": {"test", "valid", "pick"},
-    "given": set(),
+    "given": {"valid"},
 }
 
 

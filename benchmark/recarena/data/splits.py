@@ -12,7 +12,7 @@ from recarena.data.filters import how_many
 from recarena.data.hashing import mix, salt
 from recarena.data.settings import SplitSettings
 from recarena.errors import InputError
-from recarena.text import counted
+from recarena.text import counted_with
 
 PART_NAMES = {TRAIN: "train", VALID: "valid", TEST: "test"}
 LEAST_ROWS = 3  # one for each part
@@ -49,7 +49,10 @@ def _last_rows(dataset: Dataset, test: float, valid: float, description: str) ->
     later = np.cumsum(counts)[users] - np.arange(len(users)) - 1
     parts = _parts(later < (n_test * enough)[users], later < ((n_test + n_valid) * enough)[users])
     if short := int((~enough).sum()):
-        description += f" {counted(short, 'user')} with fewer than {LEAST_ROWS} rows train only, and are not scored."
+        description += (
+            f" {counted_with(short, 'user', 'has', 'have')} fewer than {LEAST_ROWS} rows, "
+            "which only train."
+        )
     return Split(description, [parts])
 
 
@@ -136,15 +139,50 @@ def _users(dataset: Dataset, settings: SplitSettings) -> Split:
 
 
 def _given(dataset: Dataset, settings: SplitSettings) -> Split:
-    parts = dataset.rows.parts.copy()
+    rows = dataset.rows
+    parts = rows.parts.copy()
     if (parts == VALID).any():
         return Split("Ready-made train, validation and test files.", [parts])
-    trained = np.flatnonzero(parts == TRAIN)
-    counts = np.bincount(dataset.rows.users[trained])
-    parts[trained[(np.cumsum(counts) - 1)[counts > 1]]] = VALID
-    return Split(
-        "Ready-made train and test files; each user's last training row validates.", [parts]
-    )
+    validating, how = _like_the_test(dataset, settings)
+    parts[validating] = VALID
+    return Split(f"Ready-made train and test files. Like the test, validation is {how}.", [parts])
+
+
+def _like_the_test(dataset: Dataset, settings: SplitSettings) -> tuple[Array, str]:
+    """Training rows that stand to the other training rows as the test's rows stand to all."""
+    rows = dataset.rows
+    trained = np.flatnonzero(rows.parts == TRAIN)
+    is_test = rows.parts == TEST
+    n_valid = how_many(settings.valid, len(trained))
+    share = f"{settings.valid:.0%}"
+    users = rows.users[trained]
+
+    if not np.isin(rows.users[is_test], users).any():
+        known = np.unique(users)
+        order = np.argsort(mix(salt("split", settings.seed), dataset.user_ids.keys[known]))
+        chosen = known[order[: how_many(settings.valid, len(known))]]
+        return trained[np.isin(users, chosen)], f"whole users: a random {share} of them"
+
+    is_same_user = np.diff(rows.users) == 0
+    if (is_same_user & is_test[:-1] & ~is_test[1:]).any():  # a test row precedes a training row
+        order = _shuffled(dataset, "split", settings.seed)
+        return order[~is_test[order]][:n_valid], f"a random {share} of the training rows"
+
+    has_one_target = np.bincount(rows.users[is_test]).max() == 1
+    times = rows.times[trained]
+    if dataset.has_times and not has_one_target and times.max() < rows.times[is_test].min():
+        cut = np.sort(times)[-n_valid]
+        if cut > times.min():
+            return trained[times >= cut], f"a cut in time: the last {share} of the training rows"
+
+    counts = np.bincount(users)
+    wanted = 1 if has_one_target else np.maximum(np.round(counts * settings.valid), 1)
+    n_later = np.cumsum(counts)[users] - np.arange(len(users)) - 1
+    validating = trained[n_later < np.minimum(wanted, counts - 1)[users]]
+    size = "one" if has_one_target else share
+    if dataset.has_order:
+        return validating, f"the last {size} of each user's training rows"
+    return validating, f"a random {size} of each user's training rows"
 
 
 _METHODS = {

@@ -80,28 +80,24 @@ class Scored:
         return np.hstack([items.astype(np.int64), rest])
 
 
-def score_catalogue(
-    model: Model, queries: Queries, n_items: int, seen: Ragged, targets: Ragged | None = None
-) -> Scored:
-    """Score every item and mask the seen ones. A target is never masked."""
+def score_catalogue(model: Model, queries: Queries, n_items: int, masked: Ragged) -> Scored:
+    """Score every item, and take the masked ones out of the running."""
     items = np.broadcast_to(np.arange(n_items), (len(queries), n_items))
     fast = model.score_all(queries)
-    scores = (
-        scores_of(model, queries, items)
-        if fast is None
-        else checked(fast, items.shape, "score_all")
-    )
-    spared = targets.flat() if targets is not None else (np.arange(0), np.arange(0))
-    kept = scores[spared]
-    scores[seen.flat()] = -np.inf
-    scores[spared] = kept
+    if fast is None:
+        scores = scores_of(model, queries, items)
+    else:
+        scores = checked(fast, items.shape, "score_all")
+    scores[masked.flat()] = -np.inf
     return Scored(items, scores)
 
 
 def score_sample(model: Model, queries: Queries, candidates: Ragged) -> Scored:
-    """Score candidates, sorted by index. Short rows repeat their highest index, and repeats are masked."""
-    items = candidates.padded(int(candidates.lengths.max()))
-    items = np.sort(np.where(items < 0, items.max(axis=1, keepdims=True), items), axis=1)
+    """Score distinct candidates, sorted by index so that a position says nothing of the answer."""
+    items = candidates.padded(int(candidates.lengths.max(initial=1)))
+    # A short row is filled with its highest index, and the filling is masked.
+    filling = items.max(axis=1, keepdims=True).clip(0)
+    items = np.sort(np.where(items < 0, filling, items), axis=1)
     scores = scores_of(model, queries, items)
-    scores[:, 1:][items[:, 1:] == items[:, :-1]] = -np.inf
+    scores[np.arange(items.shape[1]) >= candidates.lengths[:, None]] = -np.inf
     return Scored(items, scores)

@@ -1,6 +1,6 @@
 """Evaluating a fitted model on a holdout."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -10,7 +10,14 @@ from recarena.api.model import Model, Reranker
 from recarena.data.holdout import Holdout
 from recarena.evaluation.lists import Lists, measure
 from recarena.evaluation.metrics import Metric, PerUser
-from recarena.evaluation.scoring import batches, checked, score_catalogue, score_sample, scores_of
+from recarena.evaluation.scoring import (
+    Scored,
+    batches,
+    checked,
+    score_catalogue,
+    score_sample,
+    scores_of,
+)
 
 PLAIN = ""  # the name of the variant without a re-ranker
 RATED = "rated"  # the rating task's only candidate set: the held-out rows
@@ -21,43 +28,66 @@ def clipped(ratings: Array, train: Train) -> Array:
     return np.clip(ratings, train.ratings.min(), train.ratings.max())
 
 
-def evaluate_ranking(
+def top_lists(model: Model, holdout: Holdout, candidates: str, depth: int) -> Scored:
+    """Each user's best items among the candidates."""
+    n_items = len(holdout.item_counts)
+    negatives = holdout.negatives.get(candidates)
+    width = n_items
+    if negatives is not None:
+        width = int((negatives.lengths + holdout.listable.lengths).max(initial=1))
+    parts = []
+    for rows in batches(len(holdout), width):
+        queries = holdout.list_queries(rows)
+        if negatives is None:
+            scored = score_catalogue(model, queries, n_items, holdout.masked[rows])
+        else:
+            scored = score_sample(model, queries, negatives[rows].joined(holdout.listable[rows]))
+        parts.append(scored.best(depth, holdout.keys[rows]))
+    return Scored(np.vstack([p.items for p in parts]), np.vstack([p.scores for p in parts]))
+
+
+def reranked(reranker: Reranker, best: Scored, holdout: Holdout) -> Array:
+    parts = [
+        Scored(best.items[rows], best.scores[rows]).reranked(reranker, holdout.list_queries(rows))
+        for rows in batches(*best.items.shape)
+    ]
+    return np.vstack(parts)
+
+
+def depth_for(metrics: Sequence[str], train: Train) -> int:
+    return min(max(Metric.parse(name).k for name in metrics), train.n_items)
+
+
+def measure_lists(
+    items: Array,
     model: Model,
     train: Train,
     holdout: Holdout,
-    candidates: str,
     metrics: Sequence[str],
-    rerankers: Mapping[str, Reranker],
-) -> dict[str, Results]:
-    """Results without a re-ranker, and with each, from one pass of scoring."""
+    apart: bool = False,
+) -> Results:
+    """With `apart`, users with a history and users without one are measured as two groups."""
     parsed = {name: Metric.parse(name) for name in metrics}
-    k = min(max(metric.k for metric in parsed.values()), train.n_items)
-    depth = max([k, *(reranker.depth for reranker in rerankers.values())])
-    negatives = holdout.negatives.get(candidates)
-    width = (
-        train.n_items
-        if negatives is None
-        else int((negatives.lengths + holdout.targets.lengths).max())
-    )
-    lists = {name: np.empty((len(holdout), k), np.int64) for name in (PLAIN, *rerankers)}
-    for rows in batches(len(holdout), width):
-        queries, targets = holdout.list_queries(rows), holdout.targets[rows]
-        if negatives is None:
-            scored = score_catalogue(
-                model, queries, train.n_items, holdout.revealed.histories[rows], targets
-            )
-        else:
-            scored = score_sample(model, queries, negatives[rows].joined(targets))
-        best = scored.best(depth, holdout.keys[rows])
-        lists[PLAIN][rows] = best.items[:, :k]
-        for name, reranker in rerankers.items():
-            lists[name][rows] = best.reranked(reranker, queries)[:, :k]
     rater = model if any(metric.kind == "mape" for metric in parsed.values()) else None
-    marked = {name: _mark(items, holdout, train, rater) for name, items in lists.items()}
-    return {
-        name: {n: measure(metric, marked[name], train) for n, metric in parsed.items()}
-        for name in marked
-    }
+    lists = _mark(items[:, : depth_for(metrics, train)], holdout, train, rater)
+    is_cold = (holdout.revealed.histories.lengths == 0) & apart
+    results = {name: PerUser(np.zeros(len(items)), np.zeros(len(items))) for name in metrics}
+    for group in (~is_cold, is_cold):
+        if not group.any():
+            continue
+        chosen = Lists(*(None if part is None else part[group] for part in vars(lists).values()))  # type: ignore[arg-type]
+        for name, metric in parsed.items():
+            values = measure(metric, chosen, train)
+            results[name].total[group] = values.total
+            results[name].weight[group] = values.weight
+    return results
+
+
+def evaluate_ranking(
+    model: Model, train: Train, holdout: Holdout, candidates: str, metrics: Sequence[str]
+) -> Results:
+    best = top_lists(model, holdout, candidates, depth_for(metrics, train))
+    return measure_lists(best.items, model, train, holdout, metrics)
 
 
 def _mark(items: Array, holdout: Holdout, train: Train, rater: Model | None) -> Lists:

@@ -37,14 +37,6 @@ class Grid:
         ]
 
 
-def legend(board: Board) -> str:
-    return (
-        "Test figures: the mean over seeds ± half of a 95% interval that takes in users and seeds. "
-        f"A * marks the best by {board.protocol.main_metric}, "
-        "and those that a paired test with Holm's correction cannot tell from it."
-    )
-
-
 def _digits(metric: str) -> int:
     return {"pairs": 0, "mape": 2, "novelty": 2}.get(Metric.parse(metric).kind, 4)
 
@@ -69,7 +61,7 @@ def scores(board: Board, candidates: str) -> Grid:
         sd = row.figures[main].seed_sd if main in row.figures else math.nan
         return [
             Cell(str(row.rank or "-"), row.rank),
-            Cell(row.label + " *" * row.ties_best),
+            Cell(row.label + " (cut short)" * row.is_cut_short + " *" * row.ties_best),
             *(
                 figure_cell(row.figures.get(name), name, name == main and row.ties_best)
                 for name in metrics
@@ -83,10 +75,19 @@ def scores(board: Board, candidates: str) -> Grid:
     return Grid(title, header, [cells(row) for row in board.finished(candidates)])
 
 
-def unfinished(board: Board) -> Grid:
+def cold_scores(board: Board, candidates: str) -> Grid:
+    """The figures of test users with no history, which do not order the board."""
+    metrics = board.protocol.metrics
     rows = [
-        [Cell(entry.label), Cell(entry.status), Cell(entry.reason)] for entry in board.unfinished
+        [Cell(row.label), *(figure_cell(row.cold_figures.get(name), name) for name in metrics)]
+        for row in board.finished(candidates)
+        if row.cold_figures
     ]
+    return Grid(f"{candidates}, for users with no history", ["model", *metrics], rows)
+
+
+def unfinished(board: Board) -> Grid:
+    rows = [[Cell(row.label), Cell(row.status), Cell(row.reason)] for row in board.unfinished]
     return Grid("Models that did not finish", ["model", "status", "reason"], rows)
 
 
@@ -173,33 +174,30 @@ def parameters(board: Board) -> Grid:
 
 
 def cost(board: Board) -> Grid:
+    scoring = {(row.label, row.candidates): row.cost.get("score_seconds", 0) for row in board.rows}
     rows = []
     for row in board.leading:
-        entry, peak = row.entry, row.cost["peak_mb"]
-        same = [other for other in board.rows if other.entry is entry and not other.reranker]
-        epochs = sorted(
-            {
-                f"{run.fit.best_epoch} of {len(run.fit.curve)}"
-                for run in entry.runs
-                if len(run.fit.curve) > 1
-            }
-        )
+        trials = row.entry.trials
+        peak = row.cost["peak_mb"]
         rows.append(
             [
                 Cell(row.label),
                 Cell(str(len(row.seeds)), len(row.seeds)),
-                Cell(", ".join(epochs[:3]) + ", ..." * (len(epochs) > 3) or "-"),
-                _seconds(sum(trial.fit.fit_seconds for trial in entry.trials))
-                if entry.trials
-                else Cell("-"),
+                Cell(_best_epochs(row.entry)),
+                _seconds(sum(trial.fit.fit_seconds for trial in trials)) if trials else Cell("-"),
                 _seconds(row.cost["fit_seconds"]),
-                *(_seconds(other.cost["score_seconds"]) for other in same),
+                *(_seconds(scoring[row.label, candidates]) for candidates in board.tables),
                 Cell(f"{peak:,.0f} MB", peak),
             ]
         )
-    scoring = [f"score {name}" for name in board.tables]
-    return Grid(
-        "Cost",
-        ["model", "seeds", "best epoch", "all trials", "one fit", *scoring, "peak memory"],
-        rows,
-    )
+    header = ["model", "seeds", "best epoch", "all trials", "one fit"]
+    header += [f"score {candidates}" for candidates in board.tables]
+    return Grid("Cost", [*header, "peak memory"], rows)
+
+
+def _best_epochs(entry: Entry) -> str:
+    """Such as "3 of 8, 4 of 8": the first few that differ among the seeds."""
+    fits = [run.fit for run in entry.runs if run.fit.ending]
+    epochs = sorted({f"{fit.best_epoch} of {len(fit.curve)}" for fit in fits})
+    shown = epochs if len(epochs) <= 3 else [*epochs[:3], "..."]
+    return ", ".join(shown) or "-"

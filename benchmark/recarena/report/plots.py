@@ -14,7 +14,7 @@ MOST_SERIES = 10  # a picture with lines shows the best so many
 _MOST_SWEEPS = 16
 _GROUPS = {
     "history": "rows in the user's history",
-    "popularity": "training rows of the target item",
+    "popularity": "training rows of the user's targets, on average",
 }
 
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from statistics import mean
+from statistics import fmean
 
 import numpy as np
 
+from recarena.api.arrays import Array
 from recarena.evaluation.metrics import Metric, PerUser
 from recarena.evaluation.statistics import Estimate, Sample
-from recarena.records import Entry, Protocol, UserResults
+from recarena.records import Entry, Protocol, Status, UserResults
 
 _LEAST_USERS = 20  # in a group that is shown
 
@@ -19,14 +20,15 @@ def row_label(model: str, reranker: str) -> str:
 
 @dataclass
 class Row:
+    """A model, with a re-ranker or none, under one candidate set."""
+
     entry: Entry
     reranker: str
     candidates: str
-    figures: dict[str, Estimate] = field(default_factory=dict)
-    main: Sample | None = None
-    groups: dict[str, dict[int, Estimate]] = field(
-        default_factory=dict
-    )  # the main metric, by kind of user
+    figures: dict[str, Estimate] = field(default_factory=dict)  # by metric
+    cold_figures: dict[str, Estimate] = field(default_factory=dict)  # of users with no history
+    main: Sample | None = None  # of the main metric
+    groups: dict[str, dict[int, Estimate]] = field(default_factory=dict)  # of the main metric
     rank: int | None = None
     p_value: float | None = None  # against the best
     ties_best: bool = False
@@ -38,40 +40,58 @@ class Row:
         reranker: str,
         candidates: str,
         protocol: Protocol,
-        users: Sequence[UserResults],
+        tables: Sequence[UserResults],
     ) -> "Row":
-        """`users` goes with `entry.runs`."""
+        """`tables` holds the results of each of `entry.runs`."""
         row = cls(entry, reranker, candidates)
-        seeds = [
-            [u for u, run in zip(users, entry.runs, strict=True) if run.seed == seed]
-            for seed in row.seeds
-        ]
-        for name in protocol.metrics:
-            if not users or (key := (reranker, candidates, name)) not in users[0].metrics:
-                continue
-            metric, values = (
-                Metric.parse(name),
-                [_joined([fold.metrics[key] for fold in folds]) for folds in seeds],
-            )
-            owners = np.unique(
-                np.concatenate([fold.users for fold in seeds[0]]), return_inverse=True
-            )[1]
-            pooled = [
-                PerUser(np.bincount(owners, v.total), np.bincount(owners, v.weight)) for v in values
-            ]
-            if sample := Sample.of(metric, pooled):
-                row.figures[name] = sample.estimate()
-            if name == protocol.main_metric:
-                row.main = sample
-                for group in users[0].groups:
-                    row.groups[group] = _by_group(
-                        metric, values, np.concatenate([fold.groups[group] for fold in seeds[0]])
-                    )
+        if row.status == "ok":
+            by_seed: dict[int, list[UserResults]] = {}
+            for run, table in zip(entry.runs, tables, strict=True):
+                by_seed.setdefault(run.seed, []).append(table)
+            row._estimate([UserResults.joined(folds) for folds in by_seed.values()], protocol)
         return row
+
+    def _estimate(self, seeds: Sequence[UserResults], protocol: Protocol) -> None:
+        users, groups = seeds[0].users, seeds[0].groups
+        is_cold = (groups["history"] == 0) & protocol.has_cold_users
+        for name in protocol.metrics:
+            column = self.reranker, self.candidates, name
+            if column not in seeds[0].metrics:  # a merged board's second suite lacked it
+                continue
+            metric = Metric.parse(name)
+            values = [seed.metrics[column] for seed in seeds]
+            sample = _sample(metric, values, users, ~is_cold)
+            if sample:
+                self.figures[name] = sample.estimate()
+            if cold_sample := _sample(metric, values, users, is_cold):
+                self.cold_figures[name] = cold_sample.estimate()
+            if name == protocol.main_metric:
+                self.main = sample
+                for kind, group_of in groups.items():
+                    self.groups[kind] = _by_group(metric, values, users, group_of, ~is_cold)
 
     @property
     def label(self) -> str:
         return row_label(self.entry.label, self.reranker)
+
+    @property
+    def status(self) -> Status:
+        return "failed" if self._reranker_failure else self.entry.status
+
+    @property
+    def reason(self) -> str:
+        """Why it has no figures, or why they may be low."""
+        cut_short = "cut short by the time limit" if self.is_cut_short else ""
+        return self._reranker_failure or self.entry.reason or cut_short
+
+    @property
+    def _reranker_failure(self) -> str:
+        reasons = (run.fit.reranker_failures.get(self.reranker) for run in self.entry.runs)
+        return next(filter(None, reasons), "")
+
+    @property
+    def is_cut_short(self) -> bool:
+        return any(run.fit.ending == "time limit" for run in self.entry.runs)
 
     @property
     def seeds(self) -> list[int]:
@@ -79,30 +99,39 @@ class Row:
 
     @property
     def cost(self) -> dict[str, float]:
-        """Empty for a model that did not finish."""
-        fits = [run.fit for run in self.entry.runs]
-        if not fits:
+        """Empty for a row that did not finish. A re-ranker's time counts as scoring."""
+        if self.status != "ok":
             return {}
+        fits = [run.fit for run in self.entry.runs]
+        scoring = [
+            fit.score_seconds[self.candidates]
+            + fit.rerank_seconds.get(self.reranker, {}).get(self.candidates, 0)
+            for fit in fits
+        ]
         return {
-            "fit_seconds": mean(fit.fit_seconds for fit in fits),
-            "score_seconds": mean(fit.score_seconds[self.candidates] for fit in fits),
+            "fit_seconds": fmean(fit.fit_seconds for fit in fits),
+            "score_seconds": fmean(scoring),
             "peak_mb": max(fit.peak_mb for fit in fits),
         }
 
 
-def _joined(folds: Sequence[PerUser]) -> PerUser:
-    return PerUser(
-        np.concatenate([fold.total for fold in folds]),
-        np.concatenate([fold.weight for fold in folds]),
-    )
+def _sample(metric: Metric, seeds: Sequence[PerUser], users: Array, chosen: Array) -> Sample | None:
+    """The chosen results, with each user's folds added up. None if there is nothing to count."""
+    if not chosen.any():
+        return None
+    _, owners = np.unique(users[chosen], return_inverse=True)
+    pooled = [
+        PerUser(np.bincount(owners, seed.total[chosen]), np.bincount(owners, seed.weight[chosen]))
+        for seed in seeds
+    ]
+    return Sample.of(metric, pooled)
 
 
-def _by_group(metric: Metric, seeds: Sequence[PerUser], groups: np.ndarray) -> dict[int, Estimate]:
+def _by_group(
+    metric: Metric, seeds: Sequence[PerUser], users: Array, group_of: Array, chosen: Array
+) -> dict[int, Estimate]:
     estimates = {}
-    for group in np.flatnonzero(np.bincount(groups) >= _LEAST_USERS):
-        chosen = groups == group
-        if sample := Sample.of(
-            metric, [PerUser(seed.total[chosen], seed.weight[chosen]) for seed in seeds]
-        ):
+    for group in np.flatnonzero(np.bincount(group_of[chosen]) >= _LEAST_USERS):
+        if sample := _sample(metric, seeds, users, chosen & (group_of == group)):
             estimates[int(group)] = sample.estimate()
     return estimates

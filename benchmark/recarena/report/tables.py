@@ -7,19 +7,21 @@ from typing import Any
 import pandas as pd
 
 from recarena.data.export import as_csv
-from recarena.records import FORMAT
+from recarena.records import FORMAT, Protocol
+from recarena.report import sentences
 from recarena.report.board import Board
 from recarena.report.rows import Row
 
 _COST = ("fit_seconds", "score_seconds", "peak_mb")
 
 
-def _record(row: Row, metrics: list[str]) -> dict[str, Any]:
+def _record(row: Row, protocol: Protocol) -> dict[str, Any]:
+    metrics = protocol.metrics
     entry, figures = row.entry, {name: row.figures.get(name) for name in metrics}
     record = {
         "model": row.label,
         "candidates": row.candidates,
-        "status": entry.status,
+        "status": row.status,
         **{name: figure and figure.value for name, figure in figures.items()},
         **{name: row.cost.get(name) for name in _COST},
         **{
@@ -33,8 +35,12 @@ def _record(row: Row, metrics: list[str]) -> dict[str, Any]:
         "seeds": len(row.seeds),
         "trials": sum(trial.fold == 0 for trial in entry.trials),
         "params": entry.params[0] if len(entry.params) == 1 else entry.params or None,
-        "reason": entry.reason,
+        "reason": row.reason,
     }
+    if protocol.has_cold_users:
+        for name in metrics:
+            cold = row.cold_figures.get(name)
+            record[f"{name}_no_history"] = cold and cold.value
     return {
         name: None if isinstance(value, float) and math.isnan(value) else value
         for name, value in record.items()
@@ -43,7 +49,7 @@ def _record(row: Row, metrics: list[str]) -> dict[str, Any]:
 
 def as_frame(board: Board) -> pd.DataFrame:
     metrics = board.protocol.metrics
-    records = [_record(row, metrics) for row in board.rows]
+    records = [_record(row, board.protocol) for row in board.rows]
     frame = (
         pd.DataFrame(records)
         if records
@@ -67,8 +73,8 @@ def board_json(board: Board) -> str:
         "name": board.results.name,
         "commands": board.results.commands,
         "protocol": board.protocol.model_dump(),
-        "cautions": board.cautions,
-        "rows": [_record(row, board.protocol.metrics) for row in board.rows],
+        "cautions": sentences.cautions(board),
+        "rows": [_record(row, board.protocol) for row in board.rows],
         "reported": [
             c.reported.model_dump()
             | {"measured": c.measured and c.measured.value, "difference": c.difference}

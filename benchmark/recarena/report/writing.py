@@ -2,6 +2,7 @@
 
 import base64
 import re
+from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -11,10 +12,11 @@ from markupsafe import Markup, escape
 
 from recarena import files
 from recarena.data.hashing import digest
-from recarena.report import grids, markup
+from recarena.report import grids, markup, sentences
 from recarena.report.board import Board
 from recarena.report.tables import board_csv, board_json
 
+_PAGE = "leaderboard.html"
 PICTURES = {"scores.svg": "Scores with intervals", "cost.svg": "Quality against training time"}
 
 
@@ -43,59 +45,87 @@ def _environment() -> Environment:
 
 
 def render(template: str, **values: Any) -> str:
-    return _environment().get_template(template).render(grids=grids, **values)
+    return _environment().get_template(template).render(grids=grids, sentences=sentences, **values)
 
 
-def write_tables(board: Board, folder: Path) -> None:
-    """The formats that are quick to write. Pictures of an earlier board go."""
-    for name in (*PICTURES, "leaderboard.html"):
-        (folder / name).unlink(missing_ok=True)
-    _write_text(board, folder)
+def write_tables(board: Board, folder: Path, warn: Callable[[str], None]) -> None:
+    """Write the formats that are quick to make, and remove an earlier board's others."""
+    _replace(folder, dict.fromkeys((*PICTURES, _PAGE)) | _text_files(board, pictures={}), warn)
 
 
-def write_board(board: Board, folder: Path) -> None:
-    page = folder / "leaderboard.html"
-    sources = sorted(
-        path for path in Path(__file__).parent.rglob("*") if path.suffix in (".py", ".html")
-    )
-    stamp = digest(board.results.model_dump_json(), *(path.read_bytes() for path in sources))
-    is_current = (
-        page.is_file()
-        and stamp.encode() in page.read_bytes()
-        and all((folder / name).is_file() for name in PICTURES)
-    )
-    if not is_current:
-        write_tables(board, folder)
-        _write_drawn(board, folder, stamp)
-    _write_text(board, folder)
-
-
-def _write_text(board: Board, folder: Path) -> None:
+def write_board(board: Board, folder: Path, warn: Callable[[str], None]) -> None:
+    """Write every format. Drawing is slow, so pictures that are up to date stay."""
+    stamp = _stamp(board)
+    if not _is_drawn(folder, stamp):
+        write_tables(board, folder, warn)
+        _replace(folder, _drawn_files(board, stamp), warn)
     pictures = {name: title for name, title in PICTURES.items() if (folder / name).is_file()}
-    files.write(folder / "leaderboard.csv", board_csv(board))
-    files.write(folder / "leaderboard.md", render("board.md", board=board, pictures=pictures))
-    files.write(folder / "leaderboard.json", board_json(board))
-    files.write(folder / "leaderboard.tex", render("board.tex", board=board))
+    _replace(folder, _text_files(board, pictures), warn)
 
 
-def _write_drawn(board: Board, folder: Path, stamp: str) -> None:
+def _replace(folder: Path, contents: Mapping[str, str | None], warn: Callable[[str], None]) -> None:
+    """Write each file, or remove it where its content is None."""
+    for name, content in contents.items():
+        try:
+            if content is None:
+                (folder / name).unlink(missing_ok=True)
+            else:
+                files.write(folder / name, content)
+        except PermissionError:  # on Windows, Excel locks a file that it has open
+            warn(
+                f"{folder / name} is out of date: another program may have it open. "
+                "Close it, and give the same command again"
+            )
+
+
+def _stamp(board: Board) -> str:
+    """A digest of all that the pictures depend on."""
+    paths = sorted(Path(__file__).parent.rglob("*"))
+    sources = [path.read_bytes() for path in paths if path.suffix in (".py", ".html")]
+    return digest(board.results.model_dump_json(), *sources)
+
+
+def _is_drawn(folder: Path, stamp: str) -> bool:
+    if not all((folder / name).is_file() for name in (*PICTURES, _PAGE)):
+        return False
+    page = (folder / _PAGE).read_bytes()
+    is_whole = stamp.encode() in page and page.rstrip().endswith(b"</html>")
+    return is_whole and all(
+        base64.b64encode((folder / name).read_bytes()) + b'"' in page for name in PICTURES
+    )
+
+
+def _text_files(board: Board, pictures: Mapping[str, str]) -> dict[str, str | None]:
+    return {
+        "leaderboard.csv": board_csv(board),
+        "leaderboard.md": render("board.md", board=board, pictures=pictures),
+        "leaderboard.json": board_json(board),
+        "leaderboard.tex": render("board.tex", board=board),
+    }
+
+
+def _drawn_files(board: Board, stamp: str) -> dict[str, str | None]:
+    """The page, and the first candidate set's two main pictures."""
     from recarena.report.plots import Plots  # Matplotlib is slow to import
 
-    plots, pictures = Plots(board), {}
-    for candidates in board.tables:
-        drawn = dict(zip(PICTURES, (plots.scores(candidates), plots.cost(candidates)), strict=True))
-        pictures[candidates] = [(PICTURES[name], svg) for name, svg in drawn.items() if svg] + list(
-            plots.groups(candidates)
-        )
-        for name, svg in drawn.items():
-            if svg and candidates == board.protocol.candidates[0]:
-                files.write(folder / name, svg)
+    plots = Plots(board)
+    main = {
+        candidates: {"scores.svg": plots.scores(candidates), "cost.svg": plots.cost(candidates)}
+        for candidates in board.tables
+    }
+    galleries = {
+        candidates: [
+            *((PICTURES[name], svg) for name, svg in pictures.items() if svg),
+            *plots.groups(candidates),
+        ]
+        for candidates, pictures in main.items()
+    }
     page = render(
         "board.html",
         board=board,
         stamp=stamp,
-        pictures=pictures,
+        pictures=galleries,
         curves=list(plots.curves()),
         sweeps=list(plots.sweeps()),
     )
-    files.write(folder / "leaderboard.html", page)
+    return main[board.protocol.candidates[0]] | {_PAGE: page}

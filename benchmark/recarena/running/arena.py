@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
 
-from recarena.data.dataset import Dataset
+from recarena.data.dataset import Dataset, fingerprint_features
 from recarena.data.folds import Fold, make_fold
 from recarena.data.hashing import digest
 from recarena.data.interactions import read_rows
@@ -34,12 +34,23 @@ class Arena:
         parts, source = split(dataset, suite.split), suite.dataset.negatives
         fixed = None if source is None else read_rows(source, _for_negatives(suite.dataset))
         sampled = () if suite.task == "rating" else suite.candidates
-        return cls(
-            suite,
-            dataset,
-            parts,
-            [make_fold(dataset, fold, sampled, suite.split.seed, fixed) for fold in parts.folds],
-        )
+        folds = [
+            make_fold(
+                dataset,
+                fold,
+                sampled,
+                suite.split.seed,
+                fixed,
+                suite.masks_seen,
+                needs_history=suite.task == "ranking",
+            )
+            for fold in parts.folds
+        ]
+        return cls(suite, dataset, parts, folds)
+
+    @property
+    def has_cold_users(self) -> bool:
+        return any(fold.has_cold_users for fold in self.folds)
 
     @cached_property
     def stages(self) -> list[tuple[str, str]]:
@@ -86,6 +97,12 @@ class Arena:
             ),
             "candidate sets": ", ".join(suite.candidates),
             "refit settings": str(suite.refit).lower(),
+            "seen items": "masked" if suite.masks_seen or suite.task == "rating" else "ranked",
+            "users without a history": "apart" if self.has_cold_users else "pooled",
+            "features": digest(
+                fingerprint_features(self.folds[0].testing.known.user_features),
+                fingerprint_features(self.folds[0].testing.known.item_features),
+            ),
         }
         return Protocol(
             dataset=dataset.name,
@@ -108,7 +125,7 @@ class Arena:
                 f"Predictions are clipped to the range of the training ratings. Liked means {suite.liked:g} or more."
             )
         else:
-            lines += [_about(name) for name in suite.candidates]
+            lines += [_about(name, suite.masks_seen) for name in suite.candidates]
         for number, fold in enumerate(self.folds, 1):
             lines += [
                 note if len(self.folds) == 1 else f"Fold {number}: {note}" for note in fold.notes
@@ -120,9 +137,10 @@ class Arena:
         return lines
 
 
-def _about(candidates: str) -> str:
+def _about(candidates: str, exclude_seen: bool) -> str:
     if candidates == "full":
-        return "`full`: every item is ranked, but those that the user has seen."
+        seen = "but those that the user has seen" if exclude_seen else "seen or not"
+        return f"`full`: every item is ranked, {seen}."
     how = {
         "uniform": "drawn uniformly",
         "popular": "drawn by training popularity",
@@ -130,7 +148,11 @@ def _about(candidates: str) -> str:
     }
     method = candidates.rstrip("0123456789")
     count = candidates.removeprefix(method) or "the"
-    return f"`{candidates}`: targets are ranked among {count} unseen items {how[method]}, the same for every model."
+    pool = "unseen items" if exclude_seen else "other items, seen or not,"
+    return (
+        f"`{candidates}`: targets are ranked among {count} {pool} {how[method]}, "
+        "the same for every model."
+    )
 
 
 def _for_negatives(settings: DataSettings) -> DataSettings:

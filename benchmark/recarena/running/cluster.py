@@ -1,12 +1,11 @@
-"""Jobs on a Dask cluster. Each Dask thread drives a local `Worker`, so jobs run and fail as they do at home."""
+"""Jobs on a Dask cluster. Each Dask thread drives a local `Worker`, so jobs run as at home."""
 
 import multiprocessing
 import pickle
 import threading
 import uuid
 import warnings
-from collections.abc import Mapping
-from concurrent.futures import Future, wait
+from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -18,109 +17,97 @@ from recarena.data.folds import Stage
 from recarena.errors import InputError
 from recarena.records import Fit
 from recarena.running import machine
+from recarena.running.clock import Progress
 from recarena.running.code import CodeReader
-from recarena.running.jobs import Job, Outcome
-from recarena.running.store import Store
-from recarena.running.workers import Worker, failed
+from recarena.running.jobs import Job, Outcome, failed
+from recarena.running.store import Cache
+from recarena.running.workers import Worker
 
-_PATIENCE = 15  # seconds, for the scheduler to answer and for a first worker to join
+_WAIT_SECONDS = 15  # for the scheduler to answer, and for a first worker to join
 _SHARING = threading.Lock()
 
 
 class Cluster:
+    """A connection to a scheduler. Dask itself runs the job of a lost worker again."""
+
     def __init__(self, address: str, device: str) -> None:
         try:
-            self.client = distributed.Client(address, timeout=_PATIENCE, set_as_default=False)
+            self.client = distributed.Client(address, timeout=_WAIT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
             raise InputError(f"no Dask scheduler answers at {address}: {error}") from None
         try:
-            self.client.wait_for_workers(1, _PATIENCE)
+            self.client.wait_for_workers(1, _WAIT_SECONDS)
         except TimeoutError:
             self.close()
             raise InputError(f"the Dask scheduler at {address} has no workers") from None
-        self.device, self.topic = device, f"recarena-{uuid.uuid4().hex}"
-        self.stages: Mapping[str, object] = {}
-        self.pulses: dict[str, Fit] = {}
-        self._sent: dict[str, Any] = {}
-        self.client.subscribe_topic(self.topic, self._hear)
+        self.device = device
+        self.stages: Mapping[str, object] = {}  # by key; set once the data is ready
         self.slots = [Slot(self) for _ in range(sum(self.client.nthreads().values()))]
+        self._topic = f"recarena-{uuid.uuid4().hex}"
+        self._listeners: dict[str, Callable[[Progress], None]] = {}
+        self._sent_stages: dict[str, Any] = {}
+        self.client.subscribe_topic(self._topic, self._hear)
 
-    def _hear(self, event: tuple[float, tuple[str, str]]) -> None:
-        key, pulse = event[1]
-        self.pulses[key] = Fit.model_validate_json(pulse)
-
-    def sent(self, key: str) -> Any:
-        """A stage as a task's result: a worker fetches it once, and the scheduler can replace a lost one."""
-        if key not in self._sent:
-            with warnings.catch_warnings(action="ignore"):  # Dask warns of any large task
-                self._sent[key] = self.client.submit(
-                    pickle.loads, pickle.dumps(self.stages[key]), key=f"stage-{key}"
-                )
-        return self._sent[key]
+    def run(self, job: Job, listen: Callable[[Progress], None]) -> Outcome:
+        self._listeners[job.key] = listen
+        try:
+            with _SHARING:
+                stages = [self._sent(key) for key in job.stage_keys]
+            task = self.client.submit(_run, job, self.device, self._topic, *stages, pure=False)
+            outcome: Outcome = task.result()
+        except Exception as error:
+            return failed(f"the cluster could not run it: {type(error).__name__}: {error}")
+        return outcome
 
     def close(self) -> None:
         self.client.close()
 
+    def _hear(self, event: tuple[float, tuple[str, str]]) -> None:
+        _, (key, fit) = event
+        self._listeners[key](Progress(Fit.model_validate_json(fit), seconds_to_wait=0))
+
+    def _sent(self, key: str) -> Any:
+        """A stage as a task's result: a worker fetches it once, and Dask can replace a lost one."""
+        if key not in self._sent_stages:
+            content = pickle.dumps(self.stages[key])
+            with warnings.catch_warnings(action="ignore"):  # Dask warns of any large task
+                task = self.client.submit(pickle.loads, content, key=f"stage-{key}")
+            self._sent_stages[key] = task
+        return self._sent_stages[key]
+
 
 class Slot:
-    """One job at a time, on whichever worker Dask picks. Dask reruns the job of a worker that it loses."""
+    """Room for one job at a time, on whichever worker Dask picks."""
 
     def __init__(self, cluster: Cluster) -> None:
-        self.cluster, self._key = cluster, ""
-        self.future: Future[Any] | None = None
+        self._cluster = cluster
 
-    @property
-    def pulse(self) -> Fit | None:
-        return self.cluster.pulses.get(self._key)
-
-    def start(self, job: Job, time_limit: float) -> None:
-        cluster, self._key = self.cluster, job.key
-        stages = [cluster.sent(key) for key in job.stages]
-        self._remote = cluster.client.submit(
-            _run, job, time_limit, cluster.device, cluster.topic, *stages, pure=False
-        )
-        self.future = done = Future[None]()
-        self._remote.add_done_callback(lambda _: done.set_result(None))
-
-    def poll(self) -> Outcome | None:
-        if not (self.future and self.future.done()):
-            return None
-        try:
-            outcome: Outcome = self._remote.result()
-        except Exception as error:
-            return failed(f"the cluster could not run it: {type(error).__name__}: {error}"[:500])
-        return outcome
+    def run(self, job: Job, listen: Callable[[Progress], None]) -> Outcome:
+        return self._cluster.run(job, listen)
 
 
-def _run(job: Job, time_limit: float, device: str, topic: str, *stages: Stage) -> Outcome:
+def _run(job: Job, device: str, topic: str, *stages: Stage) -> Outcome:
     host = distributed.get_worker()
-    if (
-        isinstance(target := job.model.target, str)
-        and CodeReader().read(target).fingerprint != job.code
-    ):
-        return failed(
-            f"on the worker {host.name}, its plugin is missing, or its code or libraries differ from ours"
-        )
+    reader = CodeReader()
+    for target, fingerprint in job.code.items():
+        if reader.read(target).fingerprint != fingerprint:
+            return failed(
+                f"on the worker {host.name}, its plugin is missing, "
+                "or its code or libraries differ from ours"
+            )
     worker = _worker_of_thread(host, threading.get_ident(), device)
     with _SHARING:
-        worker.store.share(dict(zip(job.stages, stages, strict=True)))
-    worker.start(job, time_limit)
-    told = None
-    while (outcome := worker.poll()) is None:
-        if worker.pulse and worker.pulse != told:
-            host.log_event(topic, (job.key, (told := worker.pulse).model_dump_json()))
-        wait([worker.future] if worker.future else [], 0.5)
-    return outcome  # type: ignore[no-any-return]
+        worker.cache.share(dict(zip(job.stage_keys, stages, strict=True)))
+
+    def pass_on(progress: Progress) -> None:
+        host.log_event(topic, (job.key, progress.fit.model_dump_json()))
+
+    return worker.run(job, pass_on)
 
 
 @cache
 def _worker_of_thread(host: Any, thread: int, device: str) -> Worker:
-    multiprocessing.current_process().daemon = (
-        False  # Dask's nanny makes a daemon, which may start no process
-    )
+    # Dask's nanny starts its workers as daemons, which may start no process.
+    multiprocessing.current_process().daemon = False
     memory = (host.memory_manager.memory_limit or machine.memory()) / host.state.nthreads
-    return Worker(
-        Context(device=device, memory=memory),
-        Store(Path(host.local_directory) / "recarena"),
-        thread,
-    )
+    return Worker(Context(device=device, memory=memory), Cache(Path(host.local_directory)))

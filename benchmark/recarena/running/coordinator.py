@@ -1,200 +1,174 @@
 """Running a suite from end to end."""
 
-import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from recarena.api.inputs import Context
 from recarena.errors import InputError
-from recarena.files import locked
-from recarena.records import Results, write_results
+from recarena.folder import LOG, ResultsFolder, claim
+from recarena.records import Results
 from recarena.registry import Registry
 from recarena.report.board import Board
-from recarena.report.writing import write_board, write_tables
-from recarena.running import machine, plan
+from recarena.running import plan, succession
 from recarena.running.arena import Arena
 from recarena.running.inspection import Inspection
 from recarena.running.jobs import Outcome
-from recarena.running.progress import Progress
-from recarena.running.scheduling import Assignment, Runner, run_studies
-from recarena.running.serving import SERVING, Serving
-from recarena.running.store import Store
-from recarena.running.study import Study, entry_of
-from recarena.running.suite import Suite
+from recarena.running.plan import PlannedModel
+from recarena.running.pool import Pool
+from recarena.running.progress import Display
+from recarena.running.recording import Recorder
+from recarena.running.request import Request
+from recarena.running.scheduling import Assignment, run_studies
+from recarena.running.store import Cache
+from recarena.running.study import Study
 from recarena.running.suite_file import SuiteFile
 from recarena.running.workers import Worker
 from recarena.text import counted
 
-if TYPE_CHECKING:
-    from recarena.running.cluster import Cluster
 
-_BYTES_FOR_A_WORKER = 2 * 2**30
-
-
-@dataclass(frozen=True)
-class Options:
-    out: Path
-    command: str  # that reproduces the run
-    only: Sequence[str] = ()
-    workers: int | None = None
-    device: str = "cpu"
-    quiet: bool = False
-    scheduler: str | None = None
-
-
-def run_suite(suite: Suite, file: SuiteFile, options: Options) -> Board:
-    registry, store = Registry(), Store(options.out)
-    everyone = plan.contestants(suite, file, registry, options.only)
-    reported = plan.reported_figures(suite, file, everyone)
-    chosen = [contestant for contestant in everyone if contestant.is_chosen]
-    workers = _workers(suite, len(chosen), options, store)
+def run_suite(file: SuiteFile, request: Request) -> tuple[Board, Path]:
+    """Run or resume a suite. Returns its board, and the folder that holds it."""
+    run = _Run(file, request)
     with ExitStack() as stack:
-        stack.enter_context(locked(options.out))
-        progress = stack.enter_context(Progress(options.out / "run.log", options.quiet))
-        background = stack.enter_context(ThreadPoolExecutor(1))
-        for worker in workers:
-            stack.enter_context(closing(worker))
-        cluster = stack.enter_context(closing(_cluster(options))) if options.scheduler else None
-        runners: Sequence[Runner] = cluster.slots if cluster else workers
-        for problem in registry.problems:
-            progress.say(f"warning: {problem}")
+        pool = Pool(run.suite, request, sum(m.is_chosen for m in run.planned), run.cache)
+        folder = stack.enter_context(claim(run.out))
+        succession.refuse_published(folder)
+        display = stack.enter_context(Display(run.out / LOG, request.quiet))
+        stack.enter_context(closing(pool))
+        return run.finish(folder, pool, display), run.out
 
-        inspected = background.submit(
-            _inspect, everyone, workers[0], store, file
-        )  # while the data loads
-        arena = Arena.of(suite, registry)
-        plan.check_needs(suite, file, chosen, arena.dataset)
-        entries = [
-            _studies(contestant, arena, store, options.device, file)
-            for contestant in inspected.result()
-        ]
-        entries = [
-            folds
-            for folds in entries
-            if folds[0].contestant.is_chosen or all(s.is_done for s in folds)
-        ]
-        studies = [study for folds in entries for study in folds]
-        store.share(arena.shared())
-        if cluster:
-            cluster.stages = arena.shared()
-        _announce(progress, arena, entries, len(runners))
 
-        def record() -> Board:
-            finished = [folds for folds in entries if all(study.is_done for study in folds)]
-            results = Results(
-                name=suite.name,
-                description=suite.description,
-                commands=[options.command],
-                protocol=arena.protocol,
-                entries=[entry_of(folds) for folds in finished],
-                reported=reported,
-            )
-            write_results(options.out, results)
-            store.write(SERVING, Serving.of(arena, [folds[0] for folds in finished]))
-            return Board.of(results, options.out)
+class _Run:
+    """A request, checked as far as is possible without the data or the models' code."""
 
-        def on_finish(done: Assignment, outcome: Outcome) -> None:
-            progress.finished(done, outcome)
-            if done.study.is_done and not all(study.is_done for study in studies):
-                write_tables(record(), options.out)
+    def __init__(self, file: SuiteFile, request: Request) -> None:
+        self.file = file
+        self.request = request
+        self.registry = Registry()
+        listed = request.suite(file)
+        self.out = request.folder(listed)
+        self.cache = Cache(self.out)
+        self.kept = succession.earlier_additions(self.out, listed, self.registry)
+        self.suite = request.suite(file, self.kept)
+        self.planned = plan.planned_models(self.suite, file, self.registry, request.only, self.kept)
+        self.reported = plan.reported_figures(self.suite, file, self.planned)
 
-        if not all(study.is_done for study in studies):
-            write_tables(record(), options.out)  # so that no stale row stands while the run goes on
-            background.submit(
-                import_module, "recarena.report.plots"
-            )  # ready for the last job's end
-        run_studies(studies, runners, on_finish, lambda running: progress.show(studies, running))
-        write_board(board := record(), options.out)
-        store.drop_shared(but=arena.shared())
+    def finish(self, folder: ResultsFolder, pool: Pool, display: Display) -> Board:
+        for problem in self.registry.problems:
+            display.warn(problem)
+        pool.connect()
+        inspected = pool.threads.submit(self._inspect, pool.workers[0])  # while the data loads
+        arena = Arena.of(self.suite, self.registry)
+        chosen = [planned for planned in self.planned if planned.is_chosen]
+        plan.check_needs(self.suite, self.file, chosen, arena.dataset)
+        models = self._studies(inspected.result(), arena)
+        studies = [study for folds in models for study in folds]
+
+        heading = self._take_over(folder, arena, [folds[0].planned for folds in models], display)
+        pool.share(arena.shared())
+        _announce(display, arena, models, len(pool.runners))
+        recorder = Recorder(folder, self.cache, arena, heading, models, display.warn)
+
+        def on_tick(running: list[Assignment]) -> None:
+            recorder.write_progress()  # at the first tick, this takes stale rows off the board
+            display.show(studies, running)
+
+        with ThreadPoolExecutor(1) as background:
+            if not all(study.is_done for study in studies):
+                background.submit(import_module, "recarena.report.plots")  # slow, and needed last
+            run_studies(studies, pool.runners, pool.threads, display.finished, on_tick)
+        board = recorder.write_all()
+
+        self.cache.collect(keep=arena.shared(), kind="arrays")
+        if not self.request.is_partial:
+            keys = {*arena.shared(), *(key for study in studies for key in study.keys)}
+            succession.collect_superseded(folder, self.cache, keys)
         return board
 
+    def _inspect(self, worker: Worker) -> list[PlannedModel]:
+        """The models that were chosen or are known from before, with their parameters checked."""
+        inspected = []
+        for planned in self.planned:
+            inspection = self.cache.read_meta(planned.inspection_key, Inspection)
+            if inspection is None and planned.is_chosen:
+                inspection = self._inspect_in(worker, planned)
+            if inspection is not None:
+                planned.inspection = inspection
+                inspected.append(planned)
+        return inspected
 
-def _workers(suite: Suite, n_models: int, options: Options, store: Store) -> list[Worker]:
-    """A worker for each core; where there are fewer jobs at a time than cores, each gets more threads."""
-    devices = options.device.split(",")
-    if not all(re.fullmatch(r"cpu|mps|cuda(:\d+)?", device) for device in devices):
-        raise InputError(
-            f"unknown device {options.device!r}; give cpu, cuda, or a list such as cuda:0,cuda:1"
+    def _inspect_in(self, worker: Worker, planned: PlannedModel) -> Inspection:
+        inspect = planned.inspector()
+        result = worker.call(lambda _: inspect(), planned.model.target)
+        if isinstance(result, Outcome):
+            planned.failure = result.fit
+            return Inspection()
+        if result.mistake:
+            place, problem = result.mistake
+            raise self.file.error((*planned.place, *place), problem)
+        if planned.is_current():
+            self.cache.write_meta(planned.inspection_key, result)
+        return result
+
+    def _studies(self, inspected: Sequence[PlannedModel], arena: Arena) -> list[list[Study]]:
+        """For each model that will be on the board, its study on each fold."""
+        models = []
+        for planned in inspected:
+            try:
+                folds = [
+                    Study(planned, arena, fold, self.cache, self.request.device)
+                    for fold in range(len(arena.folds))
+                ]
+            except InputError as error:
+                raise self.file.error((*planned.place, "search"), str(error)) from None
+            if planned.is_chosen or all(study.is_done for study in folds):
+                models.append(folds)
+        return models
+
+    def _take_over(
+        self, folder: ResultsFolder, arena: Arena, models: list[PlannedModel], display: Display
+    ) -> Results:
+        """Make sure that the folder's board may be replaced. Returns the new one's heading."""
+        added = [*self.kept, *self.request.add]
+        shown = [planned.label for planned in models]
+        reproducing = replace(
+            self.request,
+            add=added,
+            only=shown if len(shown) < len(self.planned) else (),
         )
-    if devices == ["cuda"]:
-        devices = [f"cuda:{number}" for number in range(machine.gpus())] or devices
-    n_folds = suite.split.folds if suite.split.method == "kfold" else 1
-    at_a_time = (
-        n_models
-        * n_folds
-        * max(len(suite.seeds), suite.tuning.parallel * (suite.tuning.trials != 0))
-    )
-    count = min(
-        options.workers or min(machine.cores(), max(1, machine.memory() // _BYTES_FOR_A_WORKER)),
-        at_a_time,
-    )
-    threads, memory = max(1, machine.cores() // count), machine.memory() / count
-    return [
-        Worker(Context(device=devices[n % len(devices)], threads=threads, memory=memory), store, n)
-        for n in range(count)
-    ]
+        heading = Results(
+            name=self.suite.name,
+            description=self.suite.description,
+            commands=[reproducing.command(self.file.path)],
+            protocol=arena.protocol,
+            entries=[],
+            reported=self.reported,
+        )
+        origin = succession.origin_of(self.file)
+        successor = succession.Successor(origin, heading, models, bool(self.request.only))
+        if dropped := successor.dropped_rows(folder):
+            display.say(f"No longer in the suite, or out of date: {', '.join(dropped)}.")
+        if folder.results and folder.marker is None:
+            display.say(
+                f"An older RecArena wrote {self.cache.folder}, so its jobs run again. "
+                "Its .json, .pickle and .joblib files are no longer read."
+            )
+        folder.write_marker(successor.marker(folder, added))
+        return heading
 
 
-def _cluster(options: Options) -> "Cluster":
-    if options.workers or "," in options.device:
-        raise InputError("with --scheduler, Dask's own options set the workers and their devices")
-    try:
-        from recarena.running.cluster import Cluster
-    except ImportError:
-        raise InputError(
-            "--scheduler needs the extra `cluster`: pip install 'recarena[cluster]'"
-        ) from None
-    return Cluster(options.scheduler or "", options.device)
-
-
-def _inspect(
-    everyone: Sequence[plan.Contestant], worker: Worker, store: Store, file: SuiteFile
-) -> list[plan.Contestant]:
-    """Those that were chosen or are known from an earlier run, with their parameters checked."""
-    inspected = []
-    for contestant in everyone:
-        result = store.read(contestant.inspection_key, Inspection)
-        if result is None and contestant.is_chosen:
-            result = worker.call(contestant.inspector(), contestant.model.target)
-            if isinstance(result, Outcome):
-                contestant.failure, result = result.fit, Inspection()
-            elif result.mistake:
-                raise file.error((*contestant.place, *result.mistake[0]), result.mistake[1])
-            else:
-                store.write(contestant.inspection_key, result)
-        if result is not None:
-            contestant.inspection = result
-            inspected.append(contestant)
-    return inspected
-
-
-def _studies(
-    contestant: plan.Contestant, arena: Arena, store: Store, device: str, file: SuiteFile
-) -> list[Study]:
-    try:
-        return [
-            Study(contestant, fold, stages, arena.suite, store, device)
-            for fold, stages in enumerate(arena.stages)
-        ]
-    except InputError as error:
-        raise file.error((*contestant.place, "search"), str(error)) from None
-
-
-def _announce(progress: Progress, arena: Arena, entries: list[list[Study]], n_workers: int) -> None:
+def _announce(display: Display, arena: Arena, models: list[list[Study]], n_workers: int) -> None:
     sizes = ", ".join(
-        f"{arena.protocol.sizes[name]:,} {name}" for name in ("users", "items", "rows")
+        counted(arena.protocol.sizes[f"{noun}s"], noun) for noun in ("user", "item", "row")
     )
-    stored = sum(len(study.outcomes) for folds in entries for study in folds)
-    progress.say(
-        f"{arena.suite.name}: {arena.dataset.name} ({sizes}), {counted(len(entries), 'model')}, "
-        f"{counted(n_workers, 'worker')}"
-        + (f"; {counted(stored, 'finished job')} reused" if stored else "")
-    )
-    for folds in entries:
-        if failure := folds[0].contestant.failure:
-            progress.say(f"{folds[0].contestant.label}: {failure.status}: {failure.reason}")
+    line = f"{arena.suite.name}: {arena.dataset.name} ({sizes}), "
+    line += f"{counted(len(models), 'model')}, {counted(n_workers, 'worker')}"
+    if n_stored := sum(len(study.outcomes) for folds in models for study in folds):
+        line += f"; {counted(n_stored, 'finished job')} reused"
+    display.say(line)
+    for planned in (folds[0].planned for folds in models):
+        if planned.failure:
+            display.say(f"{planned.label}: {planned.failure.status}: {planned.failure.reason}")

@@ -56,7 +56,11 @@ def inspect(model: Recipe, search: Space | None, rerankers: Mapping[str, Recipe]
             name: _checked(cls, model.params, name, dimension) for name, dimension in search.items()
         }
         for number, reranker in enumerate(rerankers.values()):
-            _validated(reranker.load(Reranker), reranker.params, ("rerank", number, "params"))
+            try:
+                reranker_class = reranker.load(Reranker)
+            except Exception:  # its job will fail its own row
+                continue
+            _validated(reranker_class, reranker.params, ("rerank", number, "params"))
     except _Mistake as mistake:
         return Inspection(mistake=(mistake.args[0], mistake.args[1]))
     return Inspection(params=params.model_dump(mode="json", fallback=repr), search=as_data(search))

@@ -1,8 +1,10 @@
 """One trial, or one final seed. The same code runs in every kind of worker."""
 
-from collections.abc import Callable
+import traceback
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from time import perf_counter
 from typing import Any
@@ -10,170 +12,260 @@ from typing import Any
 import numpy as np
 
 from recarena.api.inputs import Context, Train
-from recarena.api.model import Model, Reranker
+from recarena.api.model import Model
 from recarena.api.specs import Task
 from recarena.data.folds import Stage
 from recarena.data.holdout import Holdout
+from recarena.errors import CannotRun, ContractError
+from recarena.evaluation import tasks
 from recarena.evaluation.metrics import Metric, PerUser
-from recarena.evaluation.tasks import PLAIN, Results, evaluate_ranking, evaluate_rating
+from recarena.evaluation.tasks import PLAIN
 from recarena.records import Fit, UserResults
 from recarena.running import machine
-from recarena.running.fitting import fit_for, fit_with_validation
+from recarena.running.clock import Clock, OutOfTime
+from recarena.running.fitting import EarlyStopping, fit_with_validation, refit
 from recarena.running.inspection import Recipe
 from recarena.running.pruning import Curve, pruner
 from recarena.running.saving import freeze, thaw
 
+_LONGEST_REASON = 500
+
 
 @dataclass(frozen=True)
-class Rules:
-    """What every model's fit is held to."""
+class Validation:
+    """What every model's training is held to."""
 
     task: Task
-    candidates: tuple[str, ...]
-    metrics: tuple[str, ...]
-    main_metric: str
+    candidates: str
+    metric: str
     liked: float
     patience: int
-    refit: bool
+    exclude_seen: bool
 
-    def evaluate(
-        self,
-        model: Model,
-        train: Train,
-        holdout: Holdout,
-        candidates: str,
-        metrics: tuple[str, ...],
-        rerankers: dict[str, Reranker],
-    ) -> dict[str, Results]:
+    def score(self, stage: Stage, model: Model) -> float:
+        names = [self.metric]
         if self.task == "rating":
-            return {PLAIN: evaluate_rating(model, train, holdout, metrics, self.liked)}
-        return evaluate_ranking(model, train, holdout, candidates, metrics, rerankers)
-
-    def validate(self, stage: Stage, model: Model) -> float:
-        results = self.evaluate(
-            model, stage.known, stage.holdout, self.candidates[0], (self.main_metric,), {}
-        )
-        return Metric.parse(self.main_metric).figure(results[PLAIN][self.main_metric])
+            results = tasks.evaluate_rating(model, stage.known, stage.holdout, names, self.liked)
+        else:
+            results = tasks.evaluate_ranking(
+                model, stage.known, stage.holdout, self.candidates, names
+            )
+        return Metric.parse(self.metric).figure(results[self.metric])
 
 
 @dataclass(frozen=True)
 class Outcome:
+    """What comes back from a worker."""
+
     fit: Fit
-    params: dict[str, Any] = field(default_factory=dict)
+    params: dict[str, Any] = field(default_factory=dict)  # all of them, as the model used them
+    reads_history: bool = True
     users: bytes | None = None  # Parquet
     model: bytes | None = None  # a pickle
     trace: str = ""  # of a failure
+    failed_reranker: str | None = None  # that was at work when the worker died
 
 
-@dataclass(frozen=True)
-class Job:
-    key: str
-    title: str  # "trial 3", "seed 0"
+def failed(reason: str, trace: str = "") -> Outcome:
+    one_line = " ".join(reason.split())[:_LONGEST_REASON]
+    return Outcome(Fit(status="failed", reason=one_line), trace=trace)
+
+
+def out_of_time(limit: float) -> Outcome:
+    return failed(f"it passed its time limit of {limit:g} s")
+
+
+def outcome_of_error(error: BaseException) -> Outcome:
+    if isinstance(error, CannotRun):
+        return Outcome(Fit(status="skipped", reason=str(error)))
+    prefix = "" if isinstance(error, ContractError) else f"{type(error).__name__}: "
+    return failed(f"{prefix}{error}", "".join(traceback.format_exception(error)))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job(ABC):
+    key: str  # the fingerprint of all that its outcome depends on
+    label: str  # of its row on the board
     model: Recipe
     seed: int
-    rules: Rules
-    stages: tuple[str, ...]  # fingerprints: of tuning, and for a final seed also of testing
-    rivals: tuple[Curve, ...] = ()  # earlier trials, for pruning
+    validation: Validation
+    tuning_stage: str  # the key of its data
+    time_limit: float
+    keeps_model: bool
+    code: dict[str, str] = field(default_factory=dict)  # fingerprints by target, for a cluster
+
+    @property
+    def stage_keys(self) -> list[str]:
+        return [self.tuning_stage]
+
+    def run(self, context: Context, stages: Sequence[Stage], clock: Clock) -> Outcome:
+        """Run in this process, on the stages that `stage_keys` names."""
+        validation = self.validation
+        context = replace(context, task=validation.task, exclude_seen=validation.exclude_seen)
+        model = self.model.make()
+        clock.restart(Fit())  # importing the model is not on its clock
+        try:
+            with machine.PeakMemory() as memory:
+                outcome = self._run(model, context, stages, clock)
+        except OutOfTime:
+            return out_of_time(self.time_limit)
+        outcome.fit.peak_mb = max(outcome.fit.peak_mb, memory.megabytes)
+        outcome.fit.hardware = outcome.fit.hardware or machine.describe(context)
+        return outcome
+
+    @abstractmethod
+    def _run(
+        self, model: Model, context: Context, stages: Sequence[Stage], clock: Clock
+    ) -> Outcome: ...
+
+    def _stopping(self, stage: Stage) -> EarlyStopping:
+        sign = Metric.parse(self.validation.metric).sign
+        return EarlyStopping(partial(self.validation.score, stage), sign, self.validation.patience)
+
+    def _outcome(self, fit: Fit, model: Model, train: Train, context: Context) -> Outcome:
+        is_kept = self.keeps_model and fit.status == "ok"
+        return Outcome(
+            fit,
+            params=model.params.model_dump(mode="json", fallback=repr),
+            reads_history=model.reads_history,
+            model=freeze(model, train, context) if is_kept else None,
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrialJob(Job):
+    """Train with one choice of parameters, and validate. It is never handed the test."""
+
+    number: int  # counted from 0
+    earlier_curves: tuple[Curve, ...] = ()  # for pruning
+
+    def _run(
+        self, model: Model, context: Context, stages: Sequence[Stage], clock: Clock
+    ) -> Outcome:
+        (tuning,) = stages
+        stopping = self._stopping(tuning)
+        stopping = replace(stopping, should_prune=pruner(self.earlier_curves, stopping.sign))
+        fit, model = fit_with_validation(
+            model, tuning.known, context, stopping, clock, keep_best=self.keeps_model
+        )
+        return self._outcome(fit, model, tuning.known, context)
+
+
+@dataclass(frozen=True, kw_only=True)
+class FinalJob(Job):
+    """Train with the chosen parameters and one seed, and test once."""
+
+    testing_stage: str
+    refit: bool
+    candidates: tuple[str, ...]
+    metrics: tuple[str, ...]
+    has_cold_users: bool = False
     rerankers: dict[str, Recipe] = field(default_factory=dict)
-    keeps_model: bool = False
-    code: str = ""  # the fingerprint of the model's code, for another machine to check
+    reranker_failures: dict[str, str] = field(default_factory=dict)  # of an earlier attempt
     trial: Outcome | None = None  # that has already trained these parameters with this seed
 
     @property
-    def is_final(self) -> bool:
-        return len(self.stages) > 1
+    def stage_keys(self) -> list[str]:
+        return [self.tuning_stage, self.testing_stage]
 
-
-def run_job(
-    job: Job, context: Context, stages: list[Stage], report: Callable[[Fit], None]
-) -> Outcome:
-    """`report` is called as the fit begins, and after each epoch."""
-    model, train, users = job.model.make(), stages[0].known, None
-    report(Fit())
-    with machine.PeakMemory() as memory:
-        if job.is_final and job.rules.refit:  # validation only has to name the best epoch
-            earlier = job.trial.fit if job.trial and job.trial.fit.status == "ok" else None
-            fit, train = (
-                earlier or _trained(job, job.model.make(), context, stages[0], report)[0],
-                stages[1].known,
-            )
-            fit.fit_seconds = fit_for(fit.best_epoch, model, train, context)
+    def _run(
+        self, model: Model, context: Context, stages: Sequence[Stage], clock: Clock
+    ) -> Outcome:
+        tuning, testing = stages
+        if self.refit:
+            train = testing.known
+            fit = self._fit_that_names_best_epoch(context, tuning, clock)
+            clock.restart(fit)
+            refit(model, train, context, fit, clock)
         else:
-            fit, model = _taken_over(job, stages[0]) or _trained(
-                job, model, context, stages[0], report
+            train = tuning.known
+            fit, model = self._trials_model(context, tuning) or fit_with_validation(
+                model, train, context, self._stopping(tuning), clock, keep_best=True
             )
-        if job.is_final:
-            users = _test(job, model, train, stages[1].holdout, context, fit).to_parquet()
-    fit.peak_mb, fit.hardware = (
-        max(fit.peak_mb, memory.megabytes),
-        fit.hardware or machine.describe(context),
-    )
-    params = model.params.model_dump(mode="json", fallback=repr)
-    return Outcome(
-        fit, params, users, freeze(model, train) if job.keeps_model and fit.status == "ok" else None
-    )
+        clock.restart(fit)
+        outcome = self._outcome(fit, model, train, context)
+        users = self._test(model, train, testing.holdout, context, fit, clock)
+        return replace(outcome, users=users.to_parquet())
 
-
-def _trained(
-    job: Job, model: Model, context: Context, stage: Stage, report: Callable[[Fit], None]
-) -> tuple[Fit, Model]:
-    sign = Metric.parse(job.rules.main_metric).sign
-    is_beaten = pruner(job.rivals, sign)
-
-    def is_hopeless(fit: Fit) -> bool:
-        report(fit)
-        return is_beaten(fit)
-
-    return fit_with_validation(
-        model,
-        stage.known,
-        context,
-        validate=partial(job.rules.validate, stage),
-        sign=sign,
-        patience=job.rules.patience,
-        is_hopeless=is_hopeless,
-        keep=not job.rules.refit if job.is_final else job.keeps_model,
-    )
-
-
-def _taken_over(job: Job, stage: Stage) -> tuple[Fit, Model] | None:
-    """The trial's model, if it has come through its pickle whole: it must repeat its validation score."""
-    if job.trial and job.trial.model:
-        with suppress(Exception):  # a plugin's own __setstate__ may raise anything
-            model = thaw(job.trial.model, stage.known)
-            if job.rules.validate(stage, model) == job.trial.fit.score:
-                return job.trial.fit, model
-    return None
-
-
-def _test(
-    job: Job, model: Model, train: Train, holdout: Holdout, context: Context, fit: Fit
-) -> UserResults:
-    rerankers = {name: recipe.make() for name, recipe in job.rerankers.items()}
-    for reranker in rerankers.values():
-        reranker.fit(train, model, context)
-    metrics: dict[tuple[str, str, str], PerUser] = {}
-    for candidates in job.rules.candidates:
-        started = perf_counter()
-        results = job.rules.evaluate(
-            model, train, holdout, candidates, job.rules.metrics, rerankers
+    def _fit_that_names_best_epoch(self, context: Context, tuning: Stage, clock: Clock) -> Fit:
+        if self.trial and self.trial.fit.status == "ok":
+            return self.trial.fit
+        fit, _ = fit_with_validation(
+            self.model.make(), tuning.known, context, self._stopping(tuning), clock, keep_best=False
         )
-        fit.score_seconds[candidates] = perf_counter() - started
-        metrics |= {
-            (variant, candidates, name): values
-            for variant in results
-            for name, values in results[variant].items()
+        return fit
+
+    def _trials_model(self, context: Context, tuning: Stage) -> tuple[Fit, Model] | None:
+        """The trial's model, if it repeats its validation score after being unpickled."""
+        if self.trial and self.trial.model:
+            with suppress(Exception):  # a plugin's own __setstate__ may raise anything
+                model = thaw(self.trial.model, tuning.known, context.device)
+                if self.validation.score(tuning, model) == self.trial.fit.score:
+                    return self.trial.fit, model
+        return None
+
+    def _test(
+        self, model: Model, train: Train, holdout: Holdout, context: Context, fit: Fit, clock: Clock
+    ) -> UserResults:
+        results: dict[tuple[str, str], dict[str, PerUser]] = {}
+        everyone = holdout.list_queries(np.arange(len(holdout)))
+        fit.remarks = [str(remark) for remark in model.remarks(everyone)]
+        fit.reranker_failures = dict(self.reranker_failures)
+        if self.validation.task == "rating":
+            started = perf_counter()
+            results[PLAIN, tasks.RATED] = tasks.evaluate_rating(
+                model, train, holdout, self.metrics, self.validation.liked
+            )
+            fit.score_seconds[tasks.RATED] = perf_counter() - started
+        else:
+            results = self._test_lists(model, train, holdout, context, fit, clock)
+        rows, targets = holdout.targets.flat()
+        counts = {
+            "history": holdout.revealed.histories.lengths,
+            "popularity": np.bincount(rows, holdout.item_counts[targets])
+            // holdout.targets.lengths,
         }
-    fit.remarks = [
-        str(remark) for remark in model.remarks(holdout.list_queries(np.arange(len(holdout))))
-    ]
-    rows, targets = holdout.targets.flat()
-    counts = {
-        "history": holdout.revealed.histories.lengths,
-        "popularity": np.bincount(rows, holdout.item_counts[targets]) // holdout.targets.lengths,
-    }
-    return UserResults(
-        holdout.revealed.users,
-        {name: np.frexp(count)[1] for name, count in counts.items()},
-        metrics,
-    )
+        return UserResults(
+            holdout.revealed.users,
+            {name: np.frexp(count)[1] for name, count in counts.items()},
+            {(*row, name): results[row][name] for row in results for name in self.metrics},
+        )
+
+    def _test_lists(
+        self, model: Model, train: Train, holdout: Holdout, context: Context, fit: Fit, clock: Clock
+    ) -> dict[tuple[str, str], dict[str, PerUser]]:
+        rerankers = {}
+        for name, recipe in self.rerankers.items():
+            clock.restart(fit, name)
+            try:
+                rerankers[name] = recipe.make()
+            except Exception as error:
+                fit.reranker_failures[name] = outcome_of_error(error).fit.reason
+        clock.restart(fit)
+        depth = max([tasks.depth_for(self.metrics, train), *(r.depth for r in rerankers.values())])
+        best, lists = {}, {}
+        for candidates in self.candidates:
+            started = perf_counter()
+            best[candidates] = tasks.top_lists(model, holdout, candidates, depth)
+            fit.score_seconds[candidates] = perf_counter() - started
+            lists[PLAIN, candidates] = best[candidates].items
+        for name, reranker in rerankers.items():
+            clock.restart(fit, name)
+            try:
+                started = perf_counter()
+                reranker.fit(train, model, context)
+                fitting = perf_counter() - started
+                fit.rerank_seconds[name] = {}
+                for candidates in self.candidates:
+                    started = perf_counter()
+                    lists[name, candidates] = tasks.reranked(reranker, best[candidates], holdout)
+                    fit.rerank_seconds[name][candidates] = fitting + perf_counter() - started
+            except Exception as error:
+                fit.reranker_failures[name] = outcome_of_error(error).fit.reason
+        clock.restart(fit)
+        return {
+            row: tasks.measure_lists(
+                items, model, train, holdout, self.metrics, self.has_cold_users
+            )
+            for row, items in lists.items()
+        }

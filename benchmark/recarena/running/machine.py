@@ -7,6 +7,8 @@ import shutil
 import subprocess
 import sys
 import threading
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
@@ -17,6 +19,8 @@ from recarena.api.inputs import Context
 from recarena.text import counted
 
 _SAMPLE_SECONDS = 0.02
+_OWN_CGROUPS = Path("/proc/self/cgroup")
+_CGROUPS = Path("/sys/fs/cgroup")
 
 
 def cores() -> int:
@@ -24,7 +28,31 @@ def cores() -> int:
 
 
 def memory() -> int:
-    return psutil.virtual_memory().total
+    """The bytes that this process may use: a container or SLURM may allow less than there is."""
+    return min([psutil.virtual_memory().total, *_cgroup_limits(), *_slurm_limits()])
+
+
+def _cgroup_limits() -> Iterator[int]:
+    """The limits of Linux control groups, versions 1 and 2. A parent's limit binds too."""
+    lines = _OWN_CGROUPS.read_text().splitlines() if _OWN_CGROUPS.exists() else []
+    for line in lines:
+        _, controllers, group = line.split(":", 2)
+        if controllers and "memory" not in controllers.split(","):
+            continue
+        name = "memory.limit_in_bytes" if controllers else "memory.max"
+        relative = Path(group.lstrip("/"))
+        for folder in (relative, *relative.parents):
+            with suppress(OSError, ValueError):  # no such file, or "max"
+                yield int((_CGROUPS / controllers / folder / name).read_text())
+
+
+def _slurm_limits() -> Iterator[int]:
+    def setting(name: str) -> int:
+        return int(text) if (text := os.environ.get(name, "")).isdigit() else 0
+
+    per_cpu = setting("SLURM_MEM_PER_CPU") * setting("SLURM_CPUS_ON_NODE")
+    if megabytes := setting("SLURM_MEM_PER_NODE") or per_cpu:
+        yield megabytes * 2**20
 
 
 def gpus() -> int:

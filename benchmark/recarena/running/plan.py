@@ -17,7 +17,7 @@ from recarena.evaluation.tasks import PLAIN
 from recarena.records import Fit, Reported
 from recarena.registry import Registry
 from recarena.report.rows import row_label
-from recarena.running.code import CodeReader
+from recarena.running.code import Code, CodeReader
 from recarena.running.inspection import Inspection, Recipe, inspect
 from recarena.running.space import Space, as_data
 from recarena.running.suite import MOST_ROWS, ModelEntry, Suite
@@ -34,8 +34,8 @@ _NEEDS: dict[Need, tuple[str, Callable[[Dataset], object]]] = {
 }
 
 
-@dataclass
-class Contestant:
+@dataclass(eq=False)
+class PlannedModel:
     """One model with its settings: a row of the board, and one more for each of its re-rankers."""
 
     label: str
@@ -45,32 +45,64 @@ class Contestant:
     search: Space | None
     sweep: dict[str, Any]
     rerankers: dict[str, Recipe]
-    code: str  # the fingerprint of the model's code
-    rerankers_key: str
-    versions: dict[str, str]
+    code: Code
+    params_code: Code  # from Python, a parameter may be a function
+    reranker_code: dict[str, Code]
     is_chosen: bool = True  # else it joins the board only if its results are stored
     inspection: Inspection = field(default_factory=Inspection)
     failure: Fit | None = None  # of the inspection
 
     @property
+    def key(self) -> str:
+        return digest(self.code.fingerprint, self.params_code.fingerprint)
+
+    @property
+    def rerankers_key(self) -> str:
+        return digest(
+            [
+                (name, r.params, self.reranker_code[name].fingerprint)
+                for name, r in self.rerankers.items()
+            ]
+        )
+
+    @property
+    def settings_key(self) -> str:
+        search = None if self.search is None else as_data(self.search)
+        return digest(self.spec.name, self.model.params, search, list(self.rerankers))
+
+    @property
+    def importable_code(self) -> dict[str, str]:
+        pairs = [
+            (self.model, self.code),
+            *zip(self.rerankers.values(), self.reranker_code.values(), strict=True),
+        ]
+        return {r.target: code.fingerprint for r, code in pairs if isinstance(r.target, str)}
+
+    def is_current(self) -> bool:
+        codes = self.code, self.params_code, *self.reranker_code.values()
+        return all(code.is_current() for code in codes)
+
+    @property
     def inspection_key(self) -> str:
         search = None if self.search is None else as_data(self.search)
-        return digest(
-            "inspection", self.code, self.spec.target, self.model.params, search, self.rerankers_key
-        )
+        return digest("inspection", self.key, search, self.rerankers_key)
 
     def inspector(self) -> Callable[[], Inspection]:
         return partial(inspect, self.model, self.search, self.rerankers)
 
 
-def contestants(
-    suite: Suite, file: SuiteFile, registry: Registry, only: Sequence[str] = ()
-) -> list[Contestant]:
+def planned_models(
+    suite: Suite,
+    file: SuiteFile,
+    registry: Registry,
+    only: Sequence[str] = (),
+    kept: Sequence[str] = (),
+) -> list[PlannedModel]:
     if sum(math.prod(map(len, entry.sweep.values())) for entry in suite.models) > MOST_ROWS:
         raise file.error(
             ("models",), f"with its sweeps this is past the limit of {MOST_ROWS:,} rows"
         )
-    found: list[Contestant] = []
+    found: list[PlannedModel] = []
     reader, labels = CodeReader(), set()
     for number, entry in enumerate(suite.models):
         try:
@@ -79,21 +111,22 @@ def contestants(
             raise file.error(
                 ("models", number), "; ".join([str(error), *_broken(error, registry)])
             ) from None
-    for contestant in found:
-        for label in (row_label(contestant.label, name) for name in (PLAIN, *contestant.rerankers)):
+    for planned in found:
+        for label in (row_label(planned.label, name) for name in (PLAIN, *planned.rerankers)):
             if label in labels:
                 raise file.error(
-                    contestant.place, f"{label!r} is repeated; give each entry its own `name`"
+                    planned.place, f"{label!r} is repeated; give each entry its own `name`"
                 )
             labels.add(label)
-        contestant.is_chosen = not only or contestant.label in only or contestant.spec.name in only
-        if contestant.is_chosen and suite.task not in contestant.spec.tasks:
-            tasks = " and ".join(contestant.spec.tasks)
+        is_named = planned.label in only or planned.spec.name in only
+        planned.is_chosen = is_named if only else planned.label not in kept
+        if planned.is_chosen and suite.task not in planned.spec.tasks:
+            tasks = " and ".join(planned.spec.tasks)
             raise file.error(
-                contestant.place,
-                f"{contestant.spec.name} cannot do the {suite.task} task, only {tasks}",
+                planned.place,
+                f"{planned.spec.name} cannot do the {suite.task} task, only {tasks}",
             )
-    known = [name for contestant in found for name in (contestant.label, contestant.spec.name)]
+    known = [name for planned in found for name in (planned.label, planned.spec.name)]
     for name in only:
         if name not in known:
             raise InputError(f"--only: {unknown('model of this suite', name, known)}")
@@ -110,7 +143,7 @@ def _broken(error: InputError, registry: Registry) -> list[str]:
 
 def _spread(
     entry: ModelEntry, place: Place, suite: Suite, registry: Registry, reader: CodeReader
-) -> list[Contestant]:
+) -> list[PlannedModel]:
     if isinstance(entry.model, str):
         spec = registry.models.find(entry.model).spec
     else:
@@ -126,13 +159,9 @@ def _spread(
     }
     if len(rerankers) < len(entry.rerank):
         raise InputError("a re-ranker is repeated; give each its own `name`")
-    key = digest(
-        [
-            (name, r.target, r.params, reader.read(r.target).fingerprint)
-            for name, r in rerankers.items()
-        ]
-    )
-    code, spread = reader.read(target), []
+    reranker_code = {name: reader.read(recipe.target) for name, recipe in rerankers.items()}
+    code = reader.read(target)
+    spread = []
     for values in product(*entry.sweep.values()):
         sweep = dict(zip(entry.sweep, values, strict=True))
         label = entry.name or (
@@ -143,7 +172,7 @@ def _spread(
         )
         recipe = Recipe(target, entry.params | sweep)
         spread.append(
-            Contestant(
+            PlannedModel(
                 label,
                 place,
                 spec,
@@ -151,16 +180,16 @@ def _spread(
                 entry.search,
                 sweep,
                 rerankers,
-                code.fingerprint,
-                key,
-                code.versions,
+                code,
+                reader.read(recipe.params),
+                reranker_code,
             )
         )
     return spread
 
 
 def check_needs(
-    suite: Suite, file: SuiteFile, chosen: Sequence[Contestant], dataset: Dataset
+    suite: Suite, file: SuiteFile, chosen: Sequence[PlannedModel], dataset: Dataset
 ) -> None:
     wants: list[tuple[Place, str, Need]] = [
         (c.place, c.spec.name, need) for c in chosen for need in c.spec.needs
@@ -180,7 +209,7 @@ def check_needs(
 
 
 def reported_figures(
-    suite: Suite, file: SuiteFile, everyone: Sequence[Contestant]
+    suite: Suite, file: SuiteFile, everyone: Sequence[PlannedModel]
 ) -> list[Reported]:
     labels = [row_label(c.label, name) for c in everyone for name in (PLAIN, *c.rerankers)]
     figures = []

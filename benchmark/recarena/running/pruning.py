@@ -5,24 +5,25 @@ from collections.abc import Callable, Sequence
 from recarena.records import Fit
 
 Curve = tuple[float, ...]
+MOST_CURVES = 50  # the median is of the latest trials, so a long search does not slow down
 
 
 def curve_of(fit: Fit) -> Curve:
     return tuple(float("nan") if epoch.score is None else epoch.score for epoch in fit.curve)
 
 
-def pruner(rivals: Sequence[Curve], sign: int) -> Callable[[Fit], bool]:
-    if not rivals:
+def pruner(curves: Sequence[Curve], sign: int) -> Callable[[Fit], bool]:
+    if not curves:
         return lambda fit: False
     import optuna
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     # Early epochs mislead while the learning rate is high, so the first third is never judged.
     rule = optuna.pruners.MedianPruner(
-        n_startup_trials=1, n_warmup_steps=max(1, max(map(len, rivals)) // 3)
+        n_startup_trials=1, n_warmup_steps=max(1, max(map(len, curves)) // 3)
     )
     study = optuna.create_study(direction="maximize" if sign > 0 else "minimize", pruner=rule)
-    for curve in rivals:
+    for curve in curves:
         study.add_trial(
             optuna.trial.create_trial(value=0.0, intermediate_values=dict(enumerate(curve)))
         )

@@ -23,17 +23,18 @@ from recarena.running import machine
 from recarena.running.inspection import Recipe
 from recarena.running.saving import thaw
 from recarena.running.serving import SERVING, Serving
-from recarena.running.store import Store
+from recarena.running.store import Cache
 
 
 class Recommender:
     """It loads pickles, so open only folders that you made."""
 
     def __init__(self, folder: Path, label: str, reranker: str | None = None) -> None:
-        store = Store(folder)
-        if (serving := store.read(SERVING, Serving)) is None:
+        cache = Cache(folder)
+        if (serving := cache.read_meta(SERVING, Serving)) is None:
             raise InputError(
-                f"{folder} holds no fitted models: a published board has none. Give a folder of `bench run`"
+                f"{folder} holds no fitted models that this RecArena can read. Give a folder of "
+                "`bench run`, not a published board; if it is one, run its suite again"
             )
         if label not in serving.models:
             label, _, reranker = (
@@ -42,12 +43,16 @@ class Recommender:
         if label not in serving.models:
             raise InputError(unknown("finished model", label, serving.models))
         self.served, self.task = serving.models[label], serving.task
-        if (pickled := store.model(self.served.key)) is None:
+        self.exclude_seen = serving.exclude_seen
+        pickled = cache.read(self.served.key, "model")
+        is_whole = cache.has(serving.dataset, "arrays") and cache.has(serving.stage, "arrays")
+        if pickled is None or not is_whole:
             raise InputError(
-                f"{label} was not stored: it cannot be pickled, or was deleted from {store.folder}"
+                f"the files of {label} in {cache.folder} are missing or damaged; run its suite "
+                "again. A model that cannot be pickled is never stored"
             )
-        self.dataset: Dataset = store.shared(serving.dataset)
-        self.train = store.shared(serving.stage).known
+        self.dataset: Dataset = cache.shared(serving.dataset)
+        self.train = cache.shared(serving.stage).known
         self.model = thaw(pickled, self.train)
         self.reranker = self._fitted(reranker) if reranker else None
 
@@ -57,7 +62,11 @@ class Recommender:
             {},
         )
         reranker: Reranker = Recipe(target, params).make()
-        reranker.fit(self.train, self.model, Context(task=self.task, threads=machine.cores()))
+        reranker.fit(
+            self.train,
+            self.model,
+            Context(task=self.task, exclude_seen=self.exclude_seen, threads=machine.cores()),
+        )
         return reranker
 
     def for_users(self, names: Sequence[str] | None, k: int) -> pd.DataFrame:
@@ -102,7 +111,8 @@ class Recommender:
         parts, n_items = [], self.train.n_items
         for rows in batches(len(queries), n_items):
             batch = queries.take(rows)
-            scored = score_catalogue(self.model, batch, n_items, batch.histories)
+            masked = batch.histories if self.exclude_seen else batch.histories.tail(0)
+            scored = score_catalogue(self.model, batch, n_items, masked)
             best = scored.best(max(k, self.reranker.depth if self.reranker else 0), keys[rows])
             items = (best.reranked(self.reranker, batch) if self.reranker else best.items)[:, :k]
             owners, ranks = np.nonzero(items >= 0)

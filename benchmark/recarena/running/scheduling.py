@@ -2,71 +2,79 @@
 
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Protocol
 
 from recarena.records import Fit
+from recarena.running.clock import Progress
 from recarena.running.jobs import Job, Outcome
 from recarena.running.study import Study
 
-_POLL_SECONDS = 0.2
+_TICK_SECONDS = 0.2
 
 
 class Runner(Protocol):
     """A local worker, or a place on a cluster."""
 
-    future: Future[Any] | None
-
-    @property
-    def pulse(self) -> Fit | None: ...
-    def start(self, job: Job, time_limit: float) -> None: ...
-    def poll(self) -> Outcome | None: ...
+    def run(self, job: Job, listen: Callable[[Progress], None]) -> Outcome:
+        """Wait for the job, and pass on its progress."""
 
 
 @dataclass
 class Assignment:
+    """A job on its way."""
+
     study: Study
     job: Job
-    worker: Runner
+    runner: Runner
     started: float = field(default_factory=time.monotonic)
+    fit: Fit | None = None  # so far; None until the model has been imported
 
     @property
     def seconds(self) -> float:
         return time.monotonic() - self.started
 
+    def run(self) -> Outcome:
+        return self.runner.run(self.job, self._listen)
+
+    def _listen(self, progress: Progress) -> None:
+        self.fit = progress.fit
+
 
 def run_studies(
     studies: Sequence[Study],
-    workers: Sequence[Runner],
+    runners: Sequence[Runner],
+    threads: Executor,
     on_finish: Callable[[Assignment, Outcome], None],
     on_tick: Callable[[list[Assignment]], None],
 ) -> None:
-    running: dict[Runner, Assignment] = {}
-    last: dict[Runner, Study] = {}
-    while not all(study.is_done for study in studies):
-        for worker in workers:
-            if worker not in running and (study := _next_study(studies, last, worker)):
-                last[worker], job = study, study.take()
-                worker.start(job, study.suite.time_limit)
-                running[worker] = Assignment(study, job, worker)
+    """Keep every runner busy. `threads` needs a thread for each, which only waits for it."""
+    running: dict[Future[Outcome], Assignment] = {}
+    last_study: dict[Runner, Study] = {}
+    unfinished = list(studies)
+    while unfinished := [study for study in unfinished if not study.is_done]:
+        busy = [assignment.runner for assignment in running.values()]
+        for runner in runners:
+            if runner not in busy and (study := _next_study(unfinished, last_study, runner)):
+                last_study[runner] = study
+                assignment = Assignment(study, study.take(), runner)
+                running[threads.submit(assignment.run)] = assignment
         on_tick(list(running.values()))
-        wait([worker.future for worker in running if worker.future], _POLL_SECONDS, FIRST_COMPLETED)
-        for worker, assignment in list(running.items()):
-            if (outcome := worker.poll()) is not None:
-                del running[worker]
-                assignment.study.finish(assignment.job, outcome)
-                on_finish(assignment, outcome)
+        for future in wait(running, _TICK_SECONDS, FIRST_COMPLETED).done:
+            assignment = running.pop(future)
+            assignment.study.finish(assignment.job, future.result(), assignment.seconds)
+            on_finish(assignment, future.result())
 
 
 def _next_study(
-    studies: Sequence[Study], last: dict[Runner, Study], worker: Runner
+    studies: Sequence[Study], last_study: dict[Runner, Study], runner: Runner
 ) -> Study | None:
-    """A worker stays with its model, which it has imported; else it takes a model that no other has."""
-    own = last[worker].contestant if worker in last else None
-    taken = [study.contestant for study in last.values()]
+    """A runner stays with its model, which it has imported. Else it takes one that none has."""
+    own = last_study[runner].planned if runner in last_study else None
+    taken = [study.planned for study in last_study.values()]
 
     def preference(study: Study) -> tuple[bool, bool]:
-        return study.contestant is not own, any(study.contestant is other for other in taken)
+        return study.planned is not own, study.planned in taken
 
     return min((study for study in studies if study.ready), key=preference, default=None)

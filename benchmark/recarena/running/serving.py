@@ -21,6 +21,7 @@ class Served(BaseModel):
 
 class Serving(BaseModel):
     task: Task
+    exclude_seen: bool
     dataset: str
     stage: str  # whose known rows the models were fitted on
     models: dict[str, Served]
@@ -28,13 +29,13 @@ class Serving(BaseModel):
     @classmethod
     def of(cls, arena: Arena, studies: Sequence[Study]) -> Self:
         models = {
-            study.contestant.label: Served(
+            study.planned.label: Served(
                 key=study.finals[0].key,
-                model=study.contestant.spec.name,
-                new_users=study.contestant.spec.new_users,
+                model=study.planned.spec.name,
+                new_users=study.planned.spec.new_users,
                 rerankers={
                     name: (str(r.target), dict(r.params))
-                    for name, r in study.contestant.rerankers.items()
+                    for name, r in study.planned.rerankers.items()
                 },
             )
             for study in studies
@@ -42,6 +43,7 @@ class Serving(BaseModel):
         }
         return cls(
             task=arena.suite.task,
+            exclude_seen=arena.suite.masks_seen,
             dataset=arena.dataset_key,
             stage=arena.stages[0][arena.suite.refit],
             models=models,

@@ -1,9 +1,15 @@
-"""The working files of a run, each under the fingerprint of all that it depends on."""
+"""The cache of a results folder: `store/KEY.KIND`, where the key fingerprints all the inputs.
 
+Each file ends in a seal: our mark and a checksum. A file with a broken seal is a cache miss, and
+a file without our mark is never collected.
+"""
+
+import hashlib
+import os
 from collections.abc import Container, Mapping
 from dataclasses import is_dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import joblib
 import numpy as np
@@ -11,79 +17,92 @@ from pydantic import BaseModel, ValidationError
 
 from recarena import files
 from recarena.api.arrays import read_only
-from recarena.records import Fit, users_path
-from recarena.running.jobs import Job, Outcome
 
-Record = TypeVar("Record", bound=BaseModel)
-
-
-class _Stored(BaseModel):
-    fit: Fit
-    params: dict[str, Any]
+Kind = Literal["meta", "model", "users", "arrays"]
+Meta = TypeVar("Meta", bound=BaseModel)
+_MARK = b"RecArena cache"
+_SEAL_SIZE = len(_MARK) + hashlib.sha256().digest_size
 
 
-class Store:
+class Cache:
     def __init__(self, out: Path) -> None:
-        self.out, self.folder = out, out / "store"
+        self.folder = out / "store"
 
-    def path(self, key: str, suffix: str) -> Path:
-        return self.folder / f"{key}.{suffix}"
+    def _path(self, key: str, kind: Kind) -> Path:
+        return self.folder / f"{key}.{kind}"
 
-    def read(self, key: str, kind: type[Record]) -> Record | None:
+    def has(self, key: str, kind: Kind) -> bool:
+        """Whether the file is there, and whole."""
+        path = self._path(key, kind)
+        if not _has_mark(path):
+            return False
+        with path.open("rb") as file:
+            file.seek(-_SEAL_SIZE, os.SEEK_END)
+            return file.read() == _seal(path, path.stat().st_size - _SEAL_SIZE)
+
+    def read(self, key: str, kind: Kind) -> bytes | None:
+        return self._path(key, kind).read_bytes()[:-_SEAL_SIZE] if self.has(key, kind) else None
+
+    def write(self, key: str, kind: Kind, content: bytes) -> None:
+        files.write(self._path(key, kind), content + _MARK + hashlib.sha256(content).digest())
+
+    def remove(self, key: str, kind: Kind) -> None:
+        self._path(key, kind).unlink(missing_ok=True)
+
+    def read_meta(self, key: str, schema: type[Meta]) -> Meta | None:
         try:
-            return kind.model_validate_json(self.path(key, "json").read_bytes())
-        except (FileNotFoundError, ValidationError):
+            return schema.model_validate_json(self.read(key, "meta") or b"")
+        except ValidationError:
             return None
 
-    def write(self, key: str, record: BaseModel) -> None:
-        files.write(self.path(key, "json"), record.model_dump_json())
-
-    def outcome(self, job: Job) -> Outcome | None:
-        stored = self.read(job.key, _Stored)
-        if stored is None or (job.is_final and not users_path(self.out, job.key).is_file()):
-            return None
-        return Outcome(stored.fit, stored.params)
-
-    def keep(self, job: Job, outcome: Outcome) -> None:
-        """A failure is not kept, so the next run tries again. The JSON goes last, and marks the job done."""
-        if not outcome.fit.is_usable:
-            return
-        for path, content in (
-            (users_path(self.out, job.key), outcome.users),
-            (self.path(job.key, "pickle"), outcome.model),
-        ):
-            if content is not None:
-                files.write(path, content)
-        self.write(job.key, _Stored(fit=outcome.fit, params=outcome.params))
-
-    def model(self, key: str) -> bytes | None:
-        path = self.path(key, "pickle")
-        return path.read_bytes() if path.is_file() else None
-
-    def drop_model(self, key: str) -> None:
-        self.path(key, "pickle").unlink(missing_ok=True)
+    def write_meta(self, key: str, meta: BaseModel) -> None:
+        self.write(key, "meta", meta.model_dump_json().encode())
 
     def share(self, values: Mapping[str, object]) -> None:
-        """Write arrays for workers to map into memory."""
+        """Write objects whose arrays the workers will map into memory, and so share."""
         for key, value in values.items():
-            if not self.path(key, "joblib").is_file():
-                with files.replacing(self.path(key, "joblib")) as scratch:
-                    joblib.dump(value, scratch)
-
-    def drop_shared(self, but: Container[str]) -> None:
-        for path in self.folder.glob("*.joblib"):
-            if path.stem not in but:
-                path.unlink()
+            if self.has(key, "arrays"):
+                continue
+            with files.replacing(self._path(key, "arrays")) as scratch:
+                joblib.dump(value, scratch)
+                seal = _seal(scratch, scratch.stat().st_size)
+                with scratch.open("ab") as file:
+                    file.write(seal)
 
     def shared(self, key: str) -> Any:
-        return _as_plain_arrays(joblib.load(self.path(key, "joblib"), mmap_mode="r"))
+        """An object from `share`. The caller has made sure that the cache `has` it."""
+        return _as_plain_arrays(joblib.load(self._path(key, "arrays"), mmap_mode="r"))
+
+    def collect(self, keep: Container[str], kind: Kind | None = None) -> None:
+        """Remove our files, of one kind or of all, whose keys are not in `keep`."""
+        for path in self.folder.glob(f"{'[0-9a-f]' * 20}.{kind or '*'}"):
+            if path.stem not in keep and _has_mark(path):
+                path.unlink()
+
+
+def _has_mark(path: Path) -> bool:
+    if not path.is_file() or path.stat().st_size <= _SEAL_SIZE:
+        return False
+    with path.open("rb") as file:
+        file.seek(-_SEAL_SIZE, os.SEEK_END)
+        return file.read(len(_MARK)) == _MARK
+
+
+def _seal(path: Path, size: int) -> bytes:
+    """The seal of a file's first `size` bytes. It reads in blocks, since a file may hold GBs."""
+    state = hashlib.sha256()
+    with path.open("rb") as file:
+        while block := file.read(min(size - file.tell(), 2**20)):
+            state.update(block)
+    return _MARK + state.digest()
 
 
 def _as_plain_arrays(value: Any) -> Any:
     """View mapped arrays as plain ones, in place: slices of np.memmap are slow."""
     if isinstance(value, np.ndarray):
         return read_only(np.asarray(value))
-    members = value if isinstance(value, dict) else vars(value) if is_dataclass(value) else {}
-    for name, member in members.items():
-        members[name] = _as_plain_arrays(member)
+    if isinstance(value, dict) or is_dataclass(value):
+        members = value if isinstance(value, dict) else vars(value)
+        for name, member in members.items():
+            members[name] = _as_plain_arrays(member)
     return value

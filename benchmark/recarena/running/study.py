@@ -1,246 +1,212 @@
 """One model on one fold: its trials, and then its final seeds."""
 
+import math
+from collections import deque
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
 
 from recarena.data.hashing import digest
 from recarena.evaluation.metrics import Metric
-from recarena.records import Entry, Fit, Run, Trial
-from recarena.running.jobs import Job, Outcome, Rules
-from recarena.running.plan import Contestant
-from recarena.running.pruning import curve_of
+from recarena.records import Fit
+from recarena.running import outcomes
+from recarena.running.arena import Arena
+from recarena.running.jobs import FinalJob, Job, Outcome, TrialJob, Validation
+from recarena.running.plan import PlannedModel
+from recarena.running.pruning import MOST_CURVES, Curve, curve_of
 from recarena.running.space import SPACE
-from recarena.running.store import Store
-from recarena.running.suite import DEFAULT_TRIALS, Suite
-from recarena.text import counted
+from recarena.running.store import Cache
 
 if TYPE_CHECKING:
     from recarena.running.tuning import Search
 
 
 class Study:
-    """Trial n learns from the trials up to n - `parallel`, however many workers there are."""
+    """It offers jobs as they become possible, and takes those that are cached as done.
+
+    Trial n learns from the trials up to n - `parallel`, however many workers there are, so a
+    search always takes the same path.
+    """
 
     def __init__(
-        self,
-        contestant: Contestant,
-        fold: int,
-        stages: tuple[str, str],
-        suite: Suite,
-        store: Store,
-        device: str,
+        self, planned: PlannedModel, arena: Arena, fold: int, cache: Cache, device: str
     ) -> None:
-        self.contestant, self.fold, self.stages, self.suite, self.store = (
-            contestant,
-            fold,
-            stages,
-            suite,
-            store,
-        )
+        self.planned = planned
+        self.arena = arena
+        self.suite = suite = arena.suite
+        self.fold = fold
+        self.cache = cache
         self.device = device.partition(":")[0]
         self.sign = Metric.parse(suite.main_metric).sign
-        self.rules = Rules(
+        self.validation = Validation(
             suite.task,
-            suite.candidates,
-            suite.all_metrics,
+            suite.candidates[0],
             suite.main_metric,
             suite.liked,
             suite.patience,
-            suite.refit,
+            suite.masks_seen,
         )
         self.search = self._search()
         self.budget = self.search.budget if self.search else 0
-        self.proposals: list[dict[str, Any]] = []
-        self.trials: list[Job] = []
-        self.finals: list[Job] = []
-        self.ready: list[Job] = []  # waiting for a worker
+        self.proposals: list[dict[str, Any]] = []  # the searched parameters of each trial
+        self.trials: list[TrialJob] = []
+        self.finals: list[FinalJob] = []
+        self.ready: deque[Job] = deque()  # waiting for a worker
         self.outcomes: dict[str, Outcome] = {}
-        self.failure: Fit | None = contestant.failure
+        self.failure: Fit | None = planned.failure
+        self.best_trial: TrialJob | None = None
+        self._n_learned = 0  # trials whose results the search has been told
+        self._curves: deque[Curve] = deque(maxlen=MOST_CURVES)
         self._advance()
 
     def _search(self) -> "Search | None":
-        if self.suite.tuning.trials == 0 or not self.contestant.inspection.search:
+        space = self.planned.inspection.search
+        if self.suite.tuning.trials == 0 or not space:
             return None
         from recarena.running.tuning import Search  # Optuna is slow to import
 
-        return Search(
-            SPACE.validate_python(self.contestant.inspection.search), self.suite.tuning, self.sign
-        )
+        defaults = {name: self.planned.inspection.params[name] for name in space}
+        return Search(SPACE.validate_python(space), defaults, self.suite.tuning, self.sign)
 
     @property
     def is_done(self) -> bool:
-        return self.failure is not None or (
-            bool(self.finals) and all(job.key in self.outcomes for job in self.finals)
-        )
+        has_all_seeds = bool(self.finals) and all(job.key in self.outcomes for job in self.finals)
+        return has_all_seeds or self.failure is not None
 
     @property
     def n_jobs(self) -> int:
         return self.budget + len(self.suite.seeds)
 
     @property
-    def best_trial(self) -> int | None:
-        fits = {
-            n: self.outcomes[job.key].fit
-            for n, job in enumerate(self.trials)
-            if job.key in self.outcomes
-        }
-        scores = {
-            n: -float("inf") if f.score is None else self.sign * f.score
-            for n, f in fits.items()
-            if f.is_usable
-        }
-        return max(scores, key=scores.__getitem__, default=None)
+    def keys(self) -> set[str]:
+        """Of all that it has in the cache."""
+        return {self.planned.inspection_key, *(job.key for job in (*self.trials, *self.finals))}
 
     def take(self) -> Job:
-        """The next job. The final seed that the best trial used gets its model, and need not train again."""
-        job, best = self.ready.pop(0), self.best_trial
-        if not job.is_final or best is None or job.seed != self.trials[best].seed:
+        """The next job. The final seed that the best trial used gets that trial's model."""
+        job = self.ready.popleft()
+        best = self.best_trial
+        if not isinstance(job, FinalJob) or best is None or job.seed != best.seed:
             return job
-        trial = self.trials[best]
-        return replace(
-            job, trial=replace(self.outcomes[trial.key], model=self.store.model(trial.key))
-        )
+        trial = replace(self.outcomes[best.key], model=self.cache.read(best.key, "model"))
+        return replace(job, trial=trial)
 
-    def finish(self, job: Job, outcome: Outcome) -> None:
-        self.store.keep(job, outcome)
-        former = self.best_trial
-        self.outcomes[job.key] = replace(outcome, users=None, model=None)
-        if job.is_final and outcome.fit.status != "ok":
-            self._fail(outcome.fit)
-        for number, trial in enumerate(self.trials):
-            if (number == former or trial.key == job.key) and number != self.best_trial:
-                self.store.drop_model(trial.key)
+    def finish(self, job: Job, outcome: Outcome, seconds: float) -> None:
+        if isinstance(job, FinalJob) and outcome.failed_reranker is not None:
+            self._retry_without(job, outcome.failed_reranker, outcome.fit.reason)
+            return
+        files = outcomes.keep_files(self.cache, job, outcome)
+        # If the code was edited meanwhile, the worker may have run other code than the key says.
+        if self.planned.is_current():
+            outcomes.mark_done(self.cache, job, outcome, files, seconds)
+        former_best = self.best_trial
+        self._note(job, replace(outcome, users=None, model=None))
+        for loser in (former_best, job):
+            if isinstance(loser, TrialJob) and loser is not self.best_trial:
+                self.cache.remove(loser.key, "model")
         self._advance()
 
+    def _retry_without(self, job: FinalJob, reranker: str, reason: str) -> None:
+        """A re-ranker that takes its worker down must not cost the model its own row."""
+        others = {name: recipe for name, recipe in job.rerankers.items() if name != reranker}
+        failures = job.reranker_failures | {reranker: reason}
+        if not self.failure:
+            self.ready.append(replace(job, rerankers=others, reranker_failures=failures))
+
+    def _note(self, job: Job, outcome: Outcome) -> None:
+        self.outcomes[job.key] = outcome
+        if isinstance(job, TrialJob):
+            if outcome.fit.is_usable:
+                self.best_trial = max(job, self.best_trial or job, key=self._merit)
+        elif outcome.fit.status != "ok":
+            self._fail(outcome.fit)
+
+    def _merit(self, trial: TrialJob) -> tuple[float, int]:
+        """Of two equal scores, the earlier trial wins."""
+        score = self.outcomes[trial.key].fit.score
+        return -math.inf if score is None else self.sign * score, -trial.number
+
     def _fail(self, fit: Fit) -> None:
-        self.failure, self.ready = self.failure or fit, []
+        self.failure = self.failure or fit
+        self.ready.clear()
 
     def _advance(self) -> None:
-        while self.search and len(self.trials) < self.budget and (seen := self._seen()) is not None:
-            defaults = {name: self.contestant.inspection.params[name] for name in self.search.space}
-            proposal = self.search.propose(self.proposals, seen) if self.proposals else defaults
+        while self.search and len(self.trials) < self.budget and self._has_learned(self.search):
+            proposal = self.search.propose()
             if proposal is None:
                 self.budget = len(self.trials)
                 break
             self.proposals.append(proposal)
-            self.trials.append(self._queued(self._trial(seen)))
+            self.trials.append(self._trial(len(self.trials)))
+            self._queue(self.trials[-1])
         if self.failure or self.finals or len(self.outcomes) < self.budget:
             return
         if self.trials and self.best_trial is None:
             self._fail(self.outcomes[self.trials[0].key].fit)
-        else:
-            self.finals = [self._queued(self._final(seed)) for seed in self.suite.seeds]
+            return
+        self.finals = [self._final(seed) for seed in self.suite.seeds]
+        for job in self.finals:
+            self._queue(job)
 
-    def _seen(self) -> list[Fit] | None:
-        """The results that the next trial may use, or None while some are still running."""
+    def _has_learned(self, search: "Search") -> bool:
+        """Tell the search what the next trial may learn from. False while some of it is running."""
         tuning = self.suite.tuning
-        learns = tuning.prune or tuning.sampler == "tpe"
-        earlier = self.trials[: max(len(self.trials) - tuning.parallel + 1, 0)] if learns else []
-        return (
-            [self.outcomes[job.key].fit for job in earlier]
-            if all(job.key in self.outcomes for job in earlier)
-            else None
-        )
+        if not tuning.prune and tuning.sampler != "tpe":
+            return True
+        while self._n_learned <= len(self.trials) - tuning.parallel:
+            outcome = self.outcomes.get(self.trials[self._n_learned].key)
+            if outcome is None:
+                return False
+            search.tell(self.proposals[self._n_learned], outcome.fit)
+            if tuning.prune and outcome.fit.status == "ok" and len(outcome.fit.curve) > 1:
+                self._curves.append(curve_of(outcome.fit))
+            self._n_learned += 1
+        return True
 
-    def _job(
-        self,
-        title: str,
-        trial: int | None,
-        seed: int,
-        stages: tuple[str, ...],
-        *depends_on: object,
-        **more: Any,
-    ) -> Job:
-        contestant = self.contestant
-        params = {**contestant.model.params, **(self.proposals[trial] if trial else {})}
-        key = digest(
-            contestant.code, contestant.spec.target, params, seed, stages, self.device, *depends_on
-        )
-        return Job(
-            key,
-            title,
-            replace(contestant.model, params=params),
-            seed,
-            self.rules,
-            stages,
-            code=contestant.code,
-            **more,
-        )
-
-    def _trial(self, seen: list[Fit]) -> Job:
-        number, rules = len(self.trials), self.rules
-        rivals = tuple(
-            curve_of(fit)
-            for fit in seen
-            if fit.status == "ok" and len(fit.curve) > 1 and self.suite.tuning.prune
-        )
-        validation = rules.task, rules.candidates[0], rules.main_metric, rules.liked, rules.patience
-        seed = self.suite.tuning.seed
-        more = {"rivals": rivals, "keeps_model": seed in self.suite.seeds and not rules.refit}
-        return self._job(
-            f"trial {number + 1}", number, seed, self.stages[:1], validation, rivals, **more
-        )
-
-    def _final(self, seed: int) -> Job:
-        keeps_model = self.fold == 0 and seed == self.suite.seeds[0]
-        depends_on = asdict(self.rules), self.contestant.rerankers_key, keeps_model
-        rerankers = self.contestant.rerankers
-        return self._job(
-            f"seed {seed}",
-            self.best_trial,
-            seed,
-            self.stages,
-            depends_on,
-            rerankers=rerankers,
-            keeps_model=keeps_model,
-        )
-
-    def _queued(self, job: Job) -> Job:
-        if stored := self.store.outcome(job):
-            self.outcomes[job.key] = stored
-        else:
+    def _queue(self, job: Job) -> None:
+        if stored := outcomes.recall(self.cache, job, retry_failures=self.planned.is_chosen):
+            self._note(job, stored)
+        elif not self.failure:
             self.ready.append(job)
-        return job
 
+    def _common(self, trial: int, seed: int, *more: object) -> dict[str, Any]:
+        """The fields that both kinds of job have. Trial 0 leaves the defaults to the model."""
+        planned = self.planned
+        searched = self.proposals[trial] if trial else {}
+        tuning_stage = self.arena.stages[self.fold][0]
+        validation = asdict(self.validation)
+        return {
+            "key": digest(
+                planned.key, searched, seed, tuning_stage, self.device, validation, *more
+            ),
+            "label": planned.label,
+            "model": replace(planned.model, params={**planned.model.params, **searched}),
+            "seed": seed,
+            "validation": self.validation,
+            "tuning_stage": tuning_stage,
+            "time_limit": self.suite.time_limit,
+            "code": planned.importable_code,
+        }
 
-def entry_of(studies: list[Study]) -> Entry:
-    """The record of one model, from its finished study on each fold."""
-    contestant, suite = studies[0].contestant, studies[0].suite
-    failure = next((study.failure for study in studies if study.failure), None)
-    finished = [] if failure else studies
-    return Entry(
-        label=contestant.label,
-        model=contestant.spec.name,
-        status="ok" if failure is None else "skipped" if failure.status == "skipped" else "failed",
-        reason=failure.reason if failure else "",
-        budget=_budget(suite),
-        sweep=contestant.sweep,
-        rerankers=list(contestant.rerankers),
-        params=[study.outcomes[study.finals[0].key].params for study in finished],
-        versions=contestant.versions,
-        trials=[
-            Trial(fold=study.fold, params=params, fit=study.outcomes[job.key].fit)
-            for study in finished
-            for params, job in zip(study.proposals, study.trials, strict=True)
-        ],
-        runs=[
-            Run(fold=study.fold, seed=job.seed, key=job.key, fit=study.outcomes[job.key].fit)
-            for study in finished
-            for job in study.finals
-        ],
-    )
+    def _trial(self, number: int) -> TrialJob:
+        seed = self.suite.tuning.seed
+        curves = tuple(self._curves)
+        return TrialJob(
+            **self._common(number, seed, curves),
+            keeps_model=seed in self.suite.seeds and not self.suite.refit,
+            number=number,
+            earlier_curves=curves,
+        )
 
-
-def _budget(suite: Suite) -> str:
-    tuning = suite.tuning
-    patience = counted(suite.patience, "epoch")
-    stopping = f"training stops after {patience} without a better validation {suite.main_metric}"
-    if tuning.trials == 0:
-        return f"no tuning; {stopping}"
-    sampler = {"tpe": "TPE", "random": "random", "grid": "grid"}[tuning.sampler]
-    size = (
-        "the whole grid"
-        if tuning.sampler == "grid" and not tuning.trials
-        else f"up to {counted(tuning.trials or DEFAULT_TRIALS, f'{sampler} trial')}"
-    )
-    return f"{size}, the defaults first, {'with median' if tuning.prune else 'without'} pruning; {stopping}"
+    def _final(self, seed: int) -> FinalJob:
+        suite = self.suite
+        test: dict[str, Any] = {
+            "testing_stage": self.arena.stages[self.fold][1],
+            "refit": suite.refit,
+            "candidates": suite.candidates,
+            "metrics": suite.all_metrics,
+            "has_cold_users": self.arena.has_cold_users,
+            "keeps_model": self.fold == 0 and seed == suite.seeds[0],
+        }
+        trial = self.best_trial.number if self.best_trial else 0
+        common = self._common(trial, seed, test, self.planned.rerankers_key)
+        return FinalJob(**common, **test, rerankers=self.planned.rerankers)

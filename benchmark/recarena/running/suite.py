@@ -71,6 +71,15 @@ class ModelEntry(Settings):
     sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
     rerank: Annotated[tuple[Rerank, ...], BeforeValidator(_listed)] = ()
 
+    @model_validator(mode="after")
+    def _sweep_is_not_searched(self) -> Self:
+        if both := set(self.sweep) & set(self.search or ()):
+            raise ValueError(
+                f"{min(both)!r} is in both `sweep` and `search`; a sweep tests each value, and a "
+                "search chooses one, so keep it in only one of them"
+            )
+        return self
+
 
 class Tuning(Settings):
     shorthand = "trials"
@@ -102,6 +111,7 @@ class Suite(Settings):
         tuple[str, ...], BeforeValidator(_listed), Field(min_length=1), AfterValidator(_distinct)
     ]
     metrics: Annotated[tuple[str, ...], BeforeValidator(_listed), Field(min_length=1)]
+    exclude_seen: bool | None = None
     liked: float = 3.5
     seeds: Annotated[
         tuple[Annotated[NonNegativeInt, Field(lt=2**32)], ...],
@@ -176,6 +186,13 @@ class Suite(Settings):
         if method == "kfold" and self.dataset.negatives is not None:
             raise ValueError("one file of `negatives` cannot serve several folds")
         return self
+
+    @property
+    def masks_seen(self) -> bool:
+        """`exclude_seen`, which by default is true unless repeats are kept."""
+        if self.exclude_seen is None:
+            return self.dataset.repeats != "keep"
+        return self.exclude_seen
 
     @property
     def main_metric(self) -> str:

@@ -6,7 +6,7 @@ stored, so a resumed search, or one with more workers, takes the same path.
 
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -18,7 +18,7 @@ from optuna.distributions import (
     FloatDistribution,
     IntDistribution,
 )
-from optuna.trial import TrialState, create_trial
+from optuna.trial import FrozenTrial, TrialState, create_trial
 
 from recarena.errors import InputError
 from recarena.records import Fit
@@ -28,56 +28,68 @@ from recarena.running.suite import DEFAULT_TRIALS, MOST_TRIALS, Tuning
 
 Params = dict[str, Any]
 _REDRAWS = 50  # before a small space counts as used up
+_REMEMBERED = 50  # TPE is shown so many of the best trials and of the latest, whatever their number
 
 
 class Search:
-    def __init__(self, space: Space, tuning: Tuning, sign: int) -> None:
+    def __init__(self, space: Space, defaults: Params, tuning: Tuning, sign: int) -> None:
         optuna.logging.set_verbosity(optuna.logging.ERROR)
-        self.space, self.tuning, self.sign = dict(sorted(space.items())), tuning, sign
-        self.distributions = {
-            name: _distribution(dimension) for name, dimension in self.space.items()
-        }
-        self.grid = self._grid() if tuning.sampler == "grid" else []
-        self.budget = tuning.trials or (len(self.grid) + 1 if self.grid else DEFAULT_TRIALS)
+        self.space = dict(sorted(space.items()))
+        self.defaults = defaults
+        self.tuning = tuning
+        self.sign = sign
+        self.distributions = {name: _distribution(values) for name, values in self.space.items()}
+        grid = self._grid() if tuning.sampler == "grid" else []
+        self.budget = tuning.trials or (len(grid) + 1 if grid else DEFAULT_TRIALS)
+        self._grid_points = iter(grid)
+        self._tried: set[object] = set()
+        self._results: list[FrozenTrial] = []
 
-    def propose(self, tried: Sequence[Params], seen: Sequence[Fit]) -> Params | None:
-        """Parameters that are not in `tried`, if any are left. `seen` holds the first trials' results."""
-        if self.grid:
-            return next(
-                (point for point in self.grid[max(len(tried) - 2, 0) :] if point not in tried), None
+    def tell(self, params: Params, fit: Fit) -> None:
+        """Learn from a finished trial."""
+        if fit.score is None or self.tuning.sampler != "tpe":
+            return
+        with suppress(ValueError):  # the defaults may lie outside the space
+            result = create_trial(
+                state=TrialState.PRUNED if fit.status == "pruned" else TrialState.COMPLETE,
+                value=fit.score,
+                params=self._encoded(params),
+                distributions=self.distributions,
+                intermediate_values=dict(enumerate(curve_of(fit))),
             )
-        seed = (self.tuning.seed * MOST_TRIALS + len(tried)) % 2**32
-        chance = optuna.samplers.RandomSampler(seed)
-        guided = (
-            optuna.samplers.TPESampler(seed=seed, n_startup_trials=3)
-            if self.tuning.sampler == "tpe"
-            else chance
-        )
-        study = optuna.create_study(
-            direction="maximize" if self.sign > 0 else "minimize", sampler=guided
-        )
-        for params, fit in zip(tried, seen, strict=False):
-            if fit.score is not None:
-                state = TrialState.PRUNED if fit.status == "pruned" else TrialState.COMPLETE
-                with suppress(ValueError):  # the defaults may lie outside the space
-                    study.add_trial(
-                        create_trial(
-                            state=state,
-                            value=fit.score,
-                            params=self._encoded(params),
-                            distributions=self.distributions,
-                            intermediate_values=dict(enumerate(curve_of(fit))),
-                        )
-                    )
-        for _ in range(_REDRAWS):
-            if (params := self._decoded(study.ask(self.distributions).params)) not in tried:
+            self._results.append(result)
+        if len(self._results) > 2 * _REMEMBERED:
+            older = range(len(self._results) - _REMEMBERED)
+            del self._results[min(older, key=lambda n: self.sign * (self._results[n].value or 0))]
+
+    def propose(self) -> Params | None:
+        """The defaults first, and then parameters that have not been tried, while any are left."""
+        if not self._tried:
+            options: Iterator[Params] = iter([self.defaults])
+        else:
+            options = self._grid_points if self.tuning.sampler == "grid" else self._draws()
+        for params in options:
+            if (frozen := _hashable(params)) not in self._tried:
+                self._tried.add(frozen)
                 return params
-            study.sampler = chance
         return None
+
+    def _draws(self) -> Iterator[Params]:
+        seed = (self.tuning.seed * MOST_TRIALS + len(self._tried)) % 2**32
+        chance = optuna.samplers.RandomSampler(seed)
+        guided = optuna.samplers.TPESampler(seed=seed, n_startup_trials=3)
+        study = optuna.create_study(
+            direction="maximize" if self.sign > 0 else "minimize",
+            sampler=guided if self.tuning.sampler == "tpe" else chance,
+        )
+        study.add_trials(self._results)
+        for _ in range(_REDRAWS):
+            yield self._decoded(study.ask(self.distributions).params)
+            study.sampler = chance
 
     def _grid(self) -> list[Params]:
         """Every point, shuffled, so that a budget smaller than the grid covers it evenly."""
-        if math.prod(_count(dimension) for dimension in self.space.values()) >= MOST_TRIALS:
+        if math.prod(_count(dimension) for dimension in self.space.values()) > MOST_TRIALS:
             raise InputError(f"the grid is past the limit of {MOST_TRIALS:,} points")
         axes = {name: _points(dimension) for name, dimension in self.space.items()}
         study = optuna.create_study(
@@ -98,6 +110,12 @@ class Search:
             name: _tidy(params[name], d) if isinstance(d, Range) else json.loads(params[name])
             for name, d in self.space.items()
         }
+
+
+def _hashable(value: Any) -> object:
+    if isinstance(value, dict):
+        return frozenset((name, _hashable(member)) for name, member in value.items())
+    return tuple(map(_hashable, value)) if isinstance(value, list) else value
 
 
 def _choice(choices: list[Any], value: Any) -> str:

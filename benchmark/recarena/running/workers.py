@@ -1,31 +1,35 @@
 """Worker processes. Each runs one task at a time, so a crash or a hang costs only that task."""
 
+import atexit
+import multiprocessing
 import os
-import re
+import pickle
 import signal
-import sys
 import threading
 import time
-import traceback
-import warnings
 from collections.abc import Callable
-from concurrent.futures import CancelledError, Future, wait
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
-from typing import Any
+from multiprocessing.connection import Connection
+from typing import Any, TypeVar
 
+import cloudpickle
 import psutil
-from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
-from pydantic import ValidationError
+from joblib.externals.loky.backend.process import LokyProcess
 
 from recarena.api.inputs import Context
-from recarena.errors import CannotRun, ContractError
-from recarena.records import Fit
-from recarena.running.jobs import Job, Outcome, run_job
-from recarena.running.store import Store
+from recarena.running.clock import Clock, Progress
+from recarena.running.jobs import Job, Outcome, failed, out_of_time, outcome_of_error
+from recarena.running.store import Cache
 
-START_SECONDS = 180  # allowed for starting and importing, before a job's own clock runs
+Result = TypeVar("Result")
+Listener = Callable[[Progress], None]
+
+_START_SECONDS = 180  # allowed for starting and importing, before a job's own clock runs
+_LEAVE_SECONDS = 2
+_POLL_SECONDS = 0.2
+_MOST_GROWTH_MB = 30  # that a process may keep from one row's jobs, and still serve another's
 _THREAD_SETTINGS = (
     "OMP_NUM_THREADS",
     "OPENBLAS_NUM_THREADS",
@@ -34,150 +38,180 @@ _THREAD_SETTINGS = (
 )
 # By default glibc returns each large tensor to the system, and pays page faults for the next.
 _KEEP_HEAP = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**27)}
-# Workers are killed, not asked to leave; Python's tracker then frees their locks, and need not say so.
-_QUIET = {"PYTHONWARNINGS": "ignore:resource_tracker"}
-
-
-def failed(reason: str, trace: str = "") -> Outcome:
-    return Outcome(Fit(status="failed", reason=reason), trace=trace)
 
 
 class Worker:
-    """A process that starts on demand, and afresh for each model, so that none inherits another's memory."""
+    """A process that starts on demand, and afresh wherever a row could inherit another's memory.
 
-    def __init__(self, context: Context, store: Store, number: int) -> None:
-        self.context, self.store = context, store
-        self.future: Future[Any] | None = None
-        self.pulse: Fit | None = None  # the running job's progress
-        self._pulse_file = store.path(f"worker-{number}", "pulse")
-        self._executor: Any = None
-        self._loaded: set[object] = set()
-        self._turn, self._is_dismissed = (
-            threading.Lock(),
-            False,
-        )  # `call` may be in another thread than `close`
+    `run` and `call` block, and `close` may come from another thread.
+    """
 
-    def start(self, job: Job, time_limit: float) -> None:
-        if self._loaded - {_module_of(job.model.target)}:
+    def __init__(self, context: Context, cache: Cache) -> None:
+        self.context = context
+        self.cache = cache
+        self._process: _Process | None = None
+        self._lock = threading.Lock()
+        self._is_closed = False
+
+    def run(self, job: Job, listen: Listener) -> Outcome:
+        if self._process and not self._process.suits(job):
             self._stop()
-        context = replace(self.context, seed=job.seed, task=job.rules.task)
-        self._submit(
-            partial(_run_stored, job, context, self.store, self._pulse_file),
-            job.model.target,
-            time_limit,
-        )
+        context = replace(self.context, seed=job.seed)
+        task = partial(_run_job, job, context, self.cache)
+        outcome = self.call(task, job.model.target, listen, job.time_limit)
+        if self._process:
+            self._process.last_job = job
+        return outcome
 
-    def call(self, task: Callable[[], Any], target: str | type) -> Any:
-        """The task's result, or the `Outcome` of its failure."""
-        with self._turn:
-            if self._is_dismissed:
-                raise CancelledError
-            self._submit(task, target, 0)
-        while True:
-            wait([future] if (future := self.future) else [], 1)
-            with self._turn:
-                if self._is_dismissed:
-                    raise CancelledError
-                if (result := self.poll()) is not None:
-                    return result
-
-    def poll(self) -> Any:
-        """The result once the task has ended; None until then."""
-        assert self.future is not None
-        if not self.future.done():
-            self._read_pulse()
-            if time.monotonic() < self._deadline:
-                return None
-            self._stop()
-            return failed(
-                f"it passed its time limit of {self._limit:g} s"
-                if self.pulse
-                else "it hung while it was imported"
-            )
-        future, self.future = self.future, None
+    def call(
+        self,
+        task: Callable[[Listener], Result],
+        target: str | type,
+        listen: Listener = lambda _: None,
+        time_limit: float = 0,
+    ) -> Result | Outcome:
+        """Run a task that imports `target`. Returns its result, or the outcome of its failure."""
         try:
-            return future.result()
-        except BrokenProcessPool as error:
-            self._stop()
-            code = re.search(r"\{(.*?)\}", str(error))
-            hint = "; the system may have run out of memory" if "SIGKILL(" in str(error) else ""
-            return failed(
-                f"its process crashed{f' with exit code {code[1]}' if code else ''}{hint}"
-            )
-        except Exception as error:
+            message = cloudpickle.dumps(task)
+        except Exception as error:  # a plugin's own __reduce__ may raise anything
             return failed(f"it could not be sent to a worker: {error}")
+        with self._lock:
+            if self._is_closed:
+                return failed("the run was stopped")
+            process = self._process = self._process or _Process(self._environment())
+        process.targets.add(target)
+        progress = None
+        try:
+            process.send(message)
+            while isinstance(reply := process.receive(progress), Progress):
+                progress = reply
+                listen(progress)
+        except TimeoutError:
+            failure = out_of_time(time_limit) if progress else failed("it hung as it was imported")
+        except (EOFError, OSError):
+            failure = failed(process.cause_of_death())
+        else:
+            result: Result | Outcome = reply
+            return result
+        self._stop()
+        return replace(failure, failed_reranker=progress.reranker if progress else None)
 
     def close(self) -> None:
-        with self._turn:
-            self._is_dismissed = True
-            self._stop()
+        with self._lock:
+            self._is_closed = True
+        self._stop()
 
     def _stop(self) -> None:
-        executor, self._executor, self.future, self._loaded = self._executor, None, None, set()
-        if executor:
-            executor.shutdown(kill_workers=True)
-        self._pulse_file.unlink(missing_ok=True)
+        with self._lock:
+            process, self._process = self._process, None
+        if process:
+            process.stop()
 
-    def _submit(self, task: Callable[[], Any], target: str | type, time_limit: float) -> None:
-        if not self._executor:
-            # loky replaces a worker that has grown; that is harmless between jobs.
-            warnings.filterwarnings("ignore", "A worker stopped while some jobs")
-            threads = dict.fromkeys(_THREAD_SETTINGS, str(self.context.threads))
-            scratch = {
-                "TORCHINDUCTOR_CACHE_DIR": str(self.store.folder.resolve())
-            }  # else torch makes one in /tmp
-            environment = threads | scratch | _KEEP_HEAP | _QUIET
-            self._executor = ProcessPoolExecutor(
-                1, initializer=_serve, initargs=(os.getpid(),), env=environment
-            )
-        self._loaded.add(_module_of(target))
-        self._pulse_file.unlink(missing_ok=True)
-        self.pulse, self._limit, self._deadline = None, time_limit, time.monotonic() + START_SECONDS
-        self.future = self._executor.submit(guarded, task)
+    def _environment(self) -> dict[str, str]:
+        threads = dict.fromkeys(_THREAD_SETTINGS, str(self.context.threads))
+        # Without a folder of its own, torch makes one among the system's temporary files.
+        scratch = {"TORCHINDUCTOR_CACHE_DIR": str(self.cache.folder.resolve())}
+        return threads | scratch | _KEEP_HEAP
 
-    def _read_pulse(self) -> None:
+
+class _Process:
+    """A child process and the pipe to it. loky starts it without running the user's script."""
+
+    def __init__(self, environment: dict[str, str]) -> None:
+        self.targets: set[str | type] = set()  # that it has imported
+        self.last_job: Job | None = None
+        self._first_megabytes: float | None = None
+        self._is_busy = False
+        self._pipe, far_end = multiprocessing.Pipe()
+        arguments = (far_end, os.getpid())
+        self._child = LokyProcess(target=_serve, args=arguments, env=environment, daemon=True)
+        self._child.start()
+        self._handle = psutil.Process(self._child.pid)
+        far_end.close()
+
+    def suits(self, job: Job) -> bool:
+        """Whether the job would run today's code, and its peak memory would be its own."""
+        if self.targets != {job.model.target} or not self._child.is_alive():
+            return False
+        last = self.last_job or job
+        if last.code != job.code:  # a cluster's workers outlive a run
+            return False
+        if last.label == job.label:
+            return True
+        return self._megabytes() - (self._first_megabytes or 0) < _MOST_GROWTH_MB
+
+    def send(self, message: bytes) -> None:
+        self._is_busy = True
+        self._pipe.send_bytes(message)
+
+    def receive(self, last: Progress | None) -> Any:
+        deadline = time.monotonic() + (last.seconds_to_wait if last else _START_SECONDS)
+        while not self._pipe.poll(_POLL_SECONDS):
+            # The model's own children may hold the pipe open after it has died.
+            if not self._child.is_alive():
+                raise EOFError
+            if time.monotonic() > deadline:
+                raise TimeoutError
+        reply = self._pipe.recv()
+        self._is_busy = isinstance(reply, Progress)
+        if self._is_busy and self._first_megabytes is None:
+            self._first_megabytes = self._megabytes()
+        return reply
+
+    def cause_of_death(self) -> str:
+        self._child.join(_LEAVE_SECONDS)
+        code = self._child.exitcode or 0
+        if code >= 0:
+            return f"its process crashed with exit code {code}"
+        name = signal.Signals(-code).name
+        hint = "; the system may have run out of memory" if name == "SIGKILL" else ""
+        return f"its process crashed with {name}{hint}"
+
+    def stop(self) -> None:
+        """An idle child is asked to leave, so that it frees its locks and semaphores itself."""
+        family = [self._handle]
+        with suppress(psutil.Error):
+            family += self._handle.children(recursive=True)
+        if not self._is_busy:
+            with suppress(OSError):
+                self._pipe.send_bytes(b"")
+            self._child.join(_LEAVE_SECONDS)
+        for process in family:
+            with suppress(psutil.Error):
+                process.kill()
+        self._child.join()
+
+    def _megabytes(self) -> float:
         try:
-            pulse = Fit.model_validate_json(self._pulse_file.read_bytes())
-        except (FileNotFoundError, ValidationError):  # not written yet, or being written
-            return
-        if self.pulse is None:
-            self._deadline = time.monotonic() + self._limit
-        self.pulse = pulse
+            return self._handle.memory_info().rss / 2**20
+        except psutil.Error:
+            return 0
 
 
-def _module_of(target: str | type) -> object:
-    return target.partition(":")[0] if isinstance(target, str) else target
+def _serve(pipe: Connection, parent: int) -> None:
+    """The life of a worker process: run each task that comes, until an empty message."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to handle
+    os.dup2(2, 1)  # a model's prints stay out of the board
+    multiprocessing.current_process().daemon = False  # so a model may start processes
+    threading.Thread(target=_die_with, args=(parent,), daemon=True).start()
+    with suppress(EOFError, BrokenPipeError, ConnectionResetError):
+        while message := pipe.recv_bytes():
+            try:
+                reply = pickle.loads(message)(pipe.send)
+            except BaseException as error:  # a model may even call sys.exit
+                reply = outcome_of_error(error)
+            pipe.send(reply)
+    atexit.register(os._exit, 0)  # unloading torch would take a second
 
 
-def _serve(parent: int) -> None:
-    """Leave Ctrl-C to the parent, keep a model's prints out of the board, and die with the parent."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-
-    def watch() -> None:
-        while os.getppid() == parent and psutil.pid_exists(parent):
-            time.sleep(0.2)
-        for child in psutil.Process().children(recursive=True):
-            child.kill()
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
+def _die_with(parent: int) -> None:
+    while psutil.pid_exists(parent) and (os.name == "nt" or os.getppid() == parent):
+        time.sleep(_POLL_SECONDS)
+    for child in psutil.Process().children(recursive=True):
+        child.kill()
+    os._exit(1)
 
 
-def guarded(task: Callable[[], Any]) -> Any:
-    try:
-        return task()
-    except CannotRun as error:
-        return Outcome(Fit(status="skipped", reason=str(error)))
-    except (Exception, SystemExit) as error:
-        reason = (
-            str(error) if isinstance(error, ContractError) else f"{type(error).__name__}: {error}"
-        )
-        return failed(" ".join(reason.split())[:500], traceback.format_exc())
-
-
-def _run_stored(job: Job, context: Context, store: Store, pulse_file: Path) -> Outcome:
-    def report(fit: Fit) -> None:
-        pulse_file.write_text(fit.model_dump_json())
-
-    return run_job(job, context, [store.shared(stage) for stage in job.stages], report)
+def _run_job(job: Job, context: Context, cache: Cache, send: Listener) -> Outcome:
+    stages = [cache.shared(key) for key in job.stage_keys]
+    return job.run(context, stages, Clock(job.time_limit, send))

@@ -13,7 +13,7 @@ from recarena.api.specs import ModelSpec, Task
 from recarena.data.folds import Stage
 from recarena.evaluation.metrics import Metric
 from recarena.evaluation.scoring import checked, scores_of
-from recarena.evaluation.tasks import PLAIN, evaluate_ranking, evaluate_rating
+from recarena.evaluation.tasks import evaluate_ranking, evaluate_rating
 from recarena.registry import Registry
 from recarena.running.arena import Arena
 from recarena.running.fitting import epochs
@@ -145,7 +145,7 @@ def it_learns_planted_structure(subject: Subject) -> None:
                 f"RMSE is {error:.3f}, hardly better than the mean rating; {bar:.3f} or less would pass"
             )
         return
-    recall = evaluate_ranking(subject.model, train, holdout, "full", ["recall@30"], {})[PLAIN][
+    recall = evaluate_ranking(subject.model, train, holdout, "full", ["recall@30"])[
         "recall@30"
     ].total.mean()
     chance = float(np.mean(30 / (train.n_items - holdout.revealed.histories.lengths)))

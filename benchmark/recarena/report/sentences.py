@@ -1,0 +1,114 @@
+"""What a board says in words. Each sentence names the rows of which it is true."""
+
+from collections.abc import Callable, Iterable, Sequence
+from itertools import combinations
+
+from recarena.records import Entry
+from recarena.report.board import Board
+from recarena.text import counted
+
+_NAMED_PAIRS = 3
+
+
+def legend(board: Board) -> str:
+    users = "the users with a history" if board.protocol.has_cold_users else "users"
+    text = (
+        "Test figures: the mean over seeds ± half of a 95% interval that takes in "
+        f"{users} and seeds. Bold and a * mark the best by {board.protocol.main_metric}, and "
+        "those that a paired test with Holm's correction cannot tell from it."
+    )
+    if any(row.is_cut_short for row in board.rows):
+        text += " A (cut short) row passed the time limit, and shows its best epoch until then."
+    return text
+
+
+def cautions(board: Board) -> list[str]:
+    """What limits the comparison of the rows."""
+    first, *others = board.protocol.candidates
+    entries = board.results.entries
+    found = [line for other in others if (line := _disagreement(board, first, other))]
+    if len({(entry.budget, entry.patience) for entry in entries}) > 1:
+        found.append("This board mixes tuning budgets, so its models were not given equal effort.")
+    if len(board.hardware) > 1:
+        found.append("This board mixes hardware, so its times do not compare.")
+    if any(len(row.seeds) == 1 for row in board.rows):
+        found.append("Where a model has one seed, its interval takes in users only.")
+    return found
+
+
+def _disagreement(board: Board, first: str, other: str) -> str | None:
+    ranks = [
+        (row.label, row.rank, twin.rank)
+        for row, twin in zip(board.tables[first], board.tables[other], strict=True)
+        if row.rank and twin.rank
+    ]
+    swaps = [
+        (then_ahead - then_behind, ahead, behind)
+        for (ahead, rank_ahead, then_ahead), (behind, rank_behind, then_behind) in combinations(
+            ranks, 2
+        )
+        if rank_ahead < rank_behind and then_ahead > then_behind
+    ]
+    if not swaps:
+        return None
+    widest = sorted(swaps, reverse=True)[:_NAMED_PAIRS]
+    named = "; ".join(f"{ahead} falls behind {behind}" for _, ahead, behind in widest)
+    more = f", among {len(swaps)} such pairs" if len(swaps) > _NAMED_PAIRS else ""
+    return f"{first} and {other} order the models differently. Under {other}, {named}{more}."
+
+
+def remarks(board: Board) -> list[str]:
+    """What happened to single models."""
+    found = []
+    for entry in board.results.entries:
+        found += [f"{entry.label}: {line}" for run in entry.runs for line in run.fit.remarks]
+        if reasons := [trial.fit.reason for trial in entry.trials if trial.fit.reason]:
+            found.append(f"{entry.label}: {counted(len(reasons), 'trial')} failed: {reasons[0]}")
+    blind = [entry.label for entry in board.results.entries if not entry.reads_history]
+    is_refitted = board.protocol.identity["refit settings"] == "true"
+    if blind and board.protocol.task == "ranking" and not is_refitted:
+        found.append(
+            f"{', '.join(blind)}: a user is known by training rows alone, so the validation "
+            "rows that the test reveals change no score."
+        )
+    return list(dict.fromkeys(found))
+
+
+def training(board: Board) -> list[str]:
+    """How each finished model was tuned, and what ended its final fits."""
+    entries = [entry for entry in board.results.entries if entry.status == "ok"]
+    metric = board.protocol.main_metric
+    return [
+        *_grouped(entries, lambda entry: [_tuning(entry)]),
+        *_grouped(entries, lambda entry: _endings(entry, metric)),
+    ]
+
+
+def _tuning(entry: Entry) -> str:
+    if entry.trials or entry.budget == "no tuning":
+        return entry.budget
+    return "not tuned, with no parameter to search"
+
+
+def _endings(entry: Entry, metric: str) -> list[str]:
+    wording = {
+        "last epoch": "ran to the set number of epochs, which the table of costs gives",
+        "patience": (
+            f"stopped after {counted(entry.patience, 'epoch')} without a better validation {metric}"
+        ),
+        "time limit": "passed the time limit",
+    }
+    endings = dict.fromkeys(run.fit.ending for run in entry.runs)
+    subject = "training" if len(endings) == 1 else "some fits"
+    return [f"{subject} {wording[ending]}" for ending in endings if ending]
+
+
+def _grouped(entries: Sequence[Entry], facts: Callable[[Entry], Iterable[str]]) -> list[str]:
+    labels_of: dict[str, list[str]] = {}
+    for entry in entries:
+        for fact in facts(entry):
+            labels_of.setdefault(fact, []).append(entry.label)
+    return [
+        f"{'Every finished model' if len(labels) == len(entries) else ', '.join(labels)}: {fact}."
+        for fact, labels in labels_of.items()
+    ]
