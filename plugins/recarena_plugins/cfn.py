@@ -11,11 +11,10 @@ from torch import Tensor, nn
 from recarena import Array, Queries, Ragged, Train
 from recarena.nn import NegativeSampler, NeuralModel, Rate, binary_loss
 from recarena_plugins.baselines.neighbours import item_neighbours
-from recarena_plugins.presets import WithPresets
 
 
 class CFN(NeuralModel):
-    class Params(WithPresets, NeuralModel.Params):
+    class Params(NeuralModel.Params):
         # Without batch norm, the layers need a higher rate to get past popularity.
         presets = {
             "base": {

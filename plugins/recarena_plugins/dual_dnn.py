@@ -12,7 +12,6 @@ from torch import Tensor, nn
 from recarena import Array, Features, Queries, Train
 from recarena.nn import FeatureEncoder, NeuralModel, Rate
 from recarena_plugins.inputs import RatingStatistics, absent_inputs, demographics, rating_levels
-from recarena_plugins.presets import WithPresets
 
 _SGD = {"optimizer": "sgd", "learning_rate": 0.05, "weight_decay": 0.001, "batch_size": 128}
 
@@ -47,7 +46,7 @@ class DualNetwork(nn.Module):
 
 
 class DualDNN(NeuralModel):
-    class Params(WithPresets, NeuralModel.Params):
+    class Params(NeuralModel.Params):
         presets = {"sgd": _SGD, "wide": _SGD | {"layers": (512, 256, 128), "dropout": 0.5}}
 
         preset: Literal["adam", "sgd", "wide"] = "adam"

@@ -37,14 +37,19 @@ class NeuralModel(Model):
         warmup: Rate = 0.05
         precision: Precision = "auto"
 
-        adam_defaults: ClassVar[
-            dict[str, Any]
-        ] = {}  # in place of defaults that suit another optimizer
+        # Other defaults, for each value of a model's `preset` field and for `optimizer: adam`.
+        presets: ClassVar[dict[str, dict[str, Any]]] = {}
+        adam_defaults: ClassVar[dict[str, Any]] = {}
 
         @model_validator(mode="before")
         @classmethod
-        def _follow_optimizer(cls, given: dict[str, Any]) -> dict[str, Any]:
-            return cls.adam_defaults | given if given.get("optimizer") == "adam" else given
+        def _fill_in(cls, given: dict[str, Any]) -> dict[str, Any]:
+            """Given values win over the preset, and the preset over `adam_defaults`."""
+            preset = cls.presets.get(str(given.get("preset")), {})
+            values = preset | given
+            if values.get("optimizer") == "adam":
+                return cls.adam_defaults | values
+            return values
 
     epochs_per_million = 6.0  # the default length of training on a million rows
     cells_per_call = 2**16  # users times items in one call to `predict`
@@ -52,6 +57,8 @@ class NeuralModel(Model):
 
     def __init__(self, **params: Any) -> None:
         super().__init__(**params)
+        self._is_batch_size_given = "batch_size" in self.params.model_fields_set
+        self._unsettled: dict[str, Any] = {}  # what `prepare` has replaced in `params`
         torch.optim.SGD(
             [torch.zeros(1)]
         )  # a process's first optimizer imports for seconds; keep that off the clock
@@ -98,16 +105,47 @@ class NeuralModel(Model):
 
     @property
     def batch_size(self) -> int:
-        """The default shrinks on small data, which would otherwise get too few steps; a given size stands."""
-        size: int = self.params.batch_size
-        is_default = size == self.Params.model_fields["batch_size"].default
-        return min(size, max(32, len(self.train) // _LEAST_STEPS)) if is_default else size
+        """Training rows in a step, as `prepare` settled it."""
+        return int(self.params.batch_size)
 
     @property
     def epochs(self) -> int:
-        """Unless given, it goes with the inverse root of the rows: a tenth of the data gets 3 times as many."""
-        scale = min(math.sqrt(1e6 / len(self.train)), 4)
-        return int(self.params.epochs or max(2, round(self.epochs_per_million * scale)))
+        """The length of training, as `prepare` settled it."""
+        return int(self.params.epochs)
+
+    def default_batch_size(self) -> int:
+        """The batch size where none was given. It may read `self.train`, but there is no network.
+
+        Returns:
+            The default of `batch_size`, or less where an epoch would have under 40 steps.
+        """
+        size_for_enough_steps = max(32, len(self.train) // _LEAST_STEPS)
+        return min(int(self.params.batch_size), size_for_enough_steps)
+
+    def settled_params(self) -> dict[str, Any]:
+        """Choose the parameters that were left to `self.train` and `self.context`.
+
+        Returns:
+            Values by name. `prepare` writes them to `self.params`, which the record then holds.
+        """
+        settled: dict[str, Any] = {}
+        if not self._is_batch_size_given:
+            settled["batch_size"] = self.default_batch_size()
+        if self.params.epochs is None:
+            # A quarter of a million rows get twice the epochs of a million.
+            scale = min(math.sqrt(1e6 / len(self.train)), 4)
+            settled["epochs"] = max(2, round(self.epochs_per_million * scale))
+        if self.params.precision == "auto":
+            is_half = training_type("auto", self.device) == torch.bfloat16
+            settled["precision"] = "bfloat16" if is_half else "float32"
+        return settled
+
+    def _settle_params(self) -> None:
+        # An earlier fit's choices were for its own data, so they are undone first.
+        self.params = self.params.model_copy(update=self._unsettled)
+        settled = self.settled_params()
+        self._unsettled = {name: getattr(self.params, name) for name in settled}
+        self.params = self.params.model_copy(update=settled)
 
     def tensor(self, array: Array) -> Tensor:
         return torch.tensor(np.ascontiguousarray(array), device=self.device)
@@ -118,6 +156,7 @@ class NeuralModel(Model):
         return self.tensor(np.where(trained & (users != NEW_USER), users + 1, 0))
 
     def prepare(self, train: Train, context: Context) -> None:
+        """Seed the random draws, settle the parameters, and build the network on the device."""
         torch.manual_seed(context.seed)
         torch.set_num_threads(context.threads)
         torch.set_flush_denormal(
@@ -125,6 +164,7 @@ class NeuralModel(Model):
         )  # the moments of rarely used rows decay into slow denormal numbers
         self.train, self.context = train, context
         self.rng, self.device = np.random.default_rng(context.seed), _device(context.device)
+        self._settle_params()
         self._dtype = training_type(self.params.precision, self.device)
         self.network = self.build(train).to(self.device)
         speed_up(self.network)

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import torch
@@ -27,9 +27,8 @@ class NextItemModel(NeuralModel):
         softmax_size: Annotated[int, Field(ge=2)] | Literal["all"] = (
             1024  # the target and its rivals
         )
-        skip_seen: bool = (
-            True  # as in evaluation, a user's earlier items are not rivals of the target
-        )
+        # Whether a user's earlier items are left out of the softmax. None: as in evaluation.
+        skip_seen: bool | None = None
 
     epochs_per_million = 4
     cells_per_call = 2**17
@@ -44,6 +43,12 @@ class NextItemModel(NeuralModel):
     @abstractmethod
     def state(self, queries: Queries) -> Tensor:
         """[B, D]"""
+
+    def settled_params(self) -> dict[str, Any]:
+        settled = super().settled_params()
+        if self.params.skip_seen is None:
+            settled["skip_seen"] = self.context.exclude_seen
+        return settled
 
     def prepare(self, train: Train, context: Context) -> None:
         size = self.params.softmax_size

@@ -1,6 +1,6 @@
 """The two objectives of the window transformer."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import torch
@@ -47,22 +47,23 @@ class TransformerKMeans(NextItemModel):
         "weight_decay": {"low": 0.02, "high": 0.4, "log": True},
     }
 
+    def settled_params(self) -> dict[str, Any]:
+        settled = super().settled_params()
+        if self.params.objective == "auto":
+            settled["objective"] = "rating" if self.context.task == "rating" else "next_item"
+        return settled
+
     def build(self, train: Train) -> nn.Module:
-        is_rating_task, objective = self.context.task == "rating", self.params.objective
-        if is_rating_task and objective == "next_item":
+        self.objective = self.params.objective
+        if self.context.task == "rating" and self.objective == "next_item":
             raise ValueError(
                 "`objective: next_item` predicts no ratings; the rating task needs `rating`"
             )
-        self.objective = (
-            objective if objective != "auto" else "rating" if is_rating_task else "next_item"
-        )
         self.low, self.high = float(train.ratings.min()), float(train.ratings.max())
         self.mean, self.spread = float(train.ratings.mean()), float(train.ratings.std()) or 1.0
         self.sampler = NegativeSampler(train)
         self.run_length = 1 if self.objective == "rating" else self.run_length
-        return WindowTransformer(
-            train, self.params.model_copy(update={"objective": self.objective})
-        )
+        return WindowTransformer(train, self.params)
 
     def item_table(self) -> Tensor:
         return self.network.outputs()  # type: ignore[no-any-return]
@@ -98,13 +99,22 @@ class TransformerKMeans(NextItemModel):
     def predict_all(self, queries: Queries) -> None:
         return None  # every candidate goes through the window
 
+    def negatives(self, rows: Array) -> Array:
+        """Items that compete with the targets of training rows [B], as [B, negatives]."""
+        train, count = self.train, self.params.negatives
+        if self.params.skip_seen:
+            return self.sampler.draw(train.users[rows], count, self.rng)
+        # Were seen items never negatives, being in the window would alone mark the target.
+        steps = self.rng.integers(1, max(train.n_items, 2), size=(len(rows), count))
+        return np.asarray((train.items[rows, None] + steps) % train.n_items)
+
     def loss(self, batch: Array) -> Tensor:
         train, rows = self.train, batch[batch >= 0]
         if self.objective == "rating":
             predicted = self.predict(train.before(rows), self.tensor(train.items[rows, None]))[:, 0]
             return F.mse_loss(predicted, self.tensor(train.ratings[rows]))
         rows = self.rng.choice(rows, -(-batch.size // _CONTESTED))
-        negatives = self.sampler.draw(train.users[rows], self.params.negatives, self.rng)
+        negatives = self.negatives(rows)
         logits = self.predict(
             train.before(rows), self.tensor(np.hstack([train.items[rows, None], negatives]))
         )
