@@ -39,6 +39,7 @@ class CFN(NeuralModel):
         layer_rate: PositiveFloat = 0.15
         weight_decay: NonNegativeFloat = 0.1
 
+    reads_history = False
     epochs_per_million = 7
     cells_per_call = 2**13
     search = {

@@ -11,7 +11,13 @@ from torch import Tensor, nn
 
 from recarena import Array, Features, Queries, Train
 from recarena.nn import FeatureEncoder, NeuralModel, Rate
-from recarena_plugins.inputs import RatingStatistics, absent_inputs, demographics, rating_levels
+from recarena_plugins.inputs import (
+    RatingStatistics,
+    absent_inputs,
+    demographics,
+    dense_attributes,
+    rating_levels,
+)
 
 _SGD = {"optimizer": "sgd", "learning_rate": 0.05, "weight_decay": 0.001, "batch_size": 128}
 
@@ -73,7 +79,8 @@ class DualDNN(NeuralModel):
             self.statistics.of_rows.mean(0),
             self.statistics.of_rows.std(0) + 0.1,
         )
-        self.item_numbers = train.item_features.named("genres", "year").dense()
+        item_attributes = train.item_features.named("genres", "year")
+        self.item_numbers = dense_attributes(item_attributes, self.context)
         profile = demographics(train.user_features)
         n_numbers = 2 + self.item_numbers.shape[1] + len(profile.of_kind("numeric"))
         return DualNetwork(

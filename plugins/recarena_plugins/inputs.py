@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from recarena import Array, Features, Train
+from recarena import Array, Context, Features, Train
 
 _MOST_LEVELS = 20
 _FOLDS = 10
@@ -14,6 +14,24 @@ def demographics(features: Features) -> Features:
     """Every user attribute but text and postcodes, which are nearly ids."""
     usable = features.of_kind("categorical", "multi", "numeric")
     return usable.named(*(name for name in usable.columns if name not in ("zip", "zip_code")))
+
+
+def dense_attributes(features: Features, context: Context, copies: int = 4) -> Array:
+    """`features.dense()`, unless it would not fit in memory.
+
+    Args:
+        features: The attributes of N users or items.
+        context: The job, which is skipped if it lacks the memory.
+        copies: How many float32 arrays of this size the caller holds at once, snapshots included.
+
+    Returns:
+        A float32 array [N, width].
+    """
+    matrix = features.matrix()
+    n_rows, width = matrix.shape
+    purpose = f"A table of {n_rows:,} by {width:,} values of {' and '.join(features.columns)}"
+    context.reserve(4 * copies * n_rows * width, purpose)
+    return np.asarray(matrix.toarray())
 
 
 def absent_inputs(train: Train) -> list[str]:

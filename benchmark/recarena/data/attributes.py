@@ -139,8 +139,7 @@ def _numbered(values: "pd.Series[str]") -> tuple[Array, tuple[str, ...]]:
 def multi_valued(rows: Array, values: "pd.Series[str]", n_rows: int) -> Feature:
     codes, labels = _numbered(values)
     rows, codes = np.unique(np.stack([rows, codes]), axis=1)
-    ragged = Ragged.grouped(codes, rows, n_rows)
-    return Feature("multi", read_only(ragged.padded(int(ragged.lengths.max(initial=1)))), labels)
+    return Feature("multi", Ragged.grouped(read_only(codes), rows, n_rows), labels)
 
 
 def item_tags(tags: pd.DataFrame, n_items: int) -> Feature:
@@ -156,8 +155,7 @@ def as_cells(feature: Feature) -> list[str]:
         return list(feature.values)
     if feature.kind == "numeric":
         return ["" if np.isnan(value) else f"{value:.15g}" for value in feature.values]
-    rows = feature.values.reshape(len(feature.values), -1)
-    return ["|".join(feature.labels[code] for code in row if code >= 0) for row in rows]
+    return feature.joined_labels("|")
 
 
 def _joined(cell: object) -> object:

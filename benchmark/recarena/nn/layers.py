@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from recarena.api.arrays import Array
 from recarena.api.features import Feature, Features
 from recarena.nn.kernels import linear
 
@@ -78,17 +79,23 @@ class FeatureEncoder(nn.Module):
         vectors = []
         for name, table in self.tables.items():
             device = next(table.parameters()).device
-            codes, weights = (
-                torch.tensor(part, device=device)
-                for part in _bags(features[name.removeprefix("of_")])
+            codes, counts, weights = _bags(features[name.removeprefix("of_")])
+            starts = np.cumsum(counts) - counts
+            vector = table(
+                torch.tensor(codes, device=device),
+                torch.tensor(starts, device=device),
+                torch.tensor(weights.astype(np.float32), device=device),
             )
-            vectors.append(table(codes, per_sample_weights=weights.float()))
+            vectors.append(vector)
         return vectors
 
 
-def _bags(feature: Feature) -> tuple[np.ndarray, np.ndarray]:
+def _bags(feature: Feature) -> tuple[Array, Array, Array]:
+    """The table's rows for all bags in turn, how many each bag has, and each one's weight."""
     if feature.kind == "numeric":  # a blend of the vectors of the lowest and the highest value
         scaled = feature.scaled()
-        return np.tile([1, 2], (len(scaled), 1)), np.stack([1 - scaled, scaled], axis=1)
-    codes = feature.values.reshape(len(feature.values), -1) + 1
-    return codes, (codes > 0) / np.maximum((codes > 0).sum(axis=1, keepdims=True), 1)
+        weights = np.stack([1 - scaled, scaled], axis=1)
+        return np.tile([1, 2], len(scaled)), np.full(len(scaled), 2), weights.ravel()
+    bags = feature.codes
+    owners, codes = bags.flat()
+    return codes + 1, bags.lengths, 1 / bags.lengths[owners]

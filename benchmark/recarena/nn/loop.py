@@ -53,6 +53,7 @@ class NeuralModel(Model):
 
     epochs_per_million = 6.0  # the default length of training on a million rows
     cells_per_call = 2**16  # users times items in one call to `predict`
+    reads_history: ClassVar[bool] = True  # False where a user is only an embedding
     network: Any
 
     def __init__(self, **params: Any) -> None:
@@ -152,8 +153,22 @@ class NeuralModel(Model):
 
     def known(self, users: Array) -> Tensor:
         """User indices plus 1, with 0 for a user who has no training row."""
-        trained = self.train.by_user.histories.lengths[users] > 0
-        return self.tensor(np.where(trained & (users != NEW_USER), users + 1, 0))
+        return self.tensor(np.where(self._is_trained(users), users + 1, 0))
+
+    def _is_trained(self, users: Array) -> Array:
+        has_rows = self.train.by_user.histories.lengths[users] > 0
+        return np.asarray(has_rows & (users != NEW_USER))
+
+    def can_personalise(self, queries: Queries) -> Array:
+        """Whether the network has anything to go on. In ranking, other queries get popularity.
+
+        Returns:
+            Booleans [B]: the user has a training row, or a history that the model reads.
+        """
+        is_trained = self._is_trained(queries.users)
+        if not self.reads_history:
+            return is_trained
+        return np.asarray(is_trained | (queries.histories.lengths > 0))
 
     def prepare(self, train: Train, context: Context) -> None:
         """Seed the random draws, settle the parameters, and build the network on the device."""
@@ -198,12 +213,25 @@ class NeuralModel(Model):
             np.arange(start, min(start + step, len(items))) for start in range(0, len(items), step)
         )
         scores = [self.predict(queries.take(rows), self.tensor(items[rows])) for rows in chunks]
-        return torch.cat(scores).numpy(force=True)
+        return self._or_popularity(torch.cat(scores), queries, items)
 
     @torch.no_grad()
     def score_all(self, queries: Queries) -> Array | None:
         scores = self.predict_all(queries)
-        return None if scores is None else scores.numpy(force=True)
+        if scores is None:
+            return None
+        return self._or_popularity(scores, queries, np.arange(self.train.n_items))
+
+    def _or_popularity(self, predicted: Tensor, queries: Queries, items: Array) -> Array:
+        """The predictions [B, C], with training counts where they could only be noise."""
+        scores = predicted.numpy(force=True)
+        if self.context.task != "ranking":  # counts are no ratings, and cold users have profiles
+            return scores
+        is_personal = self.can_personalise(queries)
+        if is_personal.all():
+            return scores
+        counts = self.train.item_counts[items].astype(np.float32)
+        return np.where(is_personal[:, None], scores, counts)
 
 
 def _schedule(progress: float, warmup: float) -> float:

@@ -55,6 +55,10 @@ class NextItemModel(NeuralModel):
         self.proposal = Proposal(train, train.n_items if size == "all" else size - 1)
         super().prepare(train, context)
 
+    def can_personalise(self, queries: Queries) -> Array:
+        """Booleans [B]: the query has a history, from which its state is made."""
+        return queries.histories.lengths > 0
+
     def batches(self) -> Sequence[Array]:
         return window_batches(self.train, self.run_length, self.batch_size, self.rng)
 

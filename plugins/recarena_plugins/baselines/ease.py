@@ -3,11 +3,13 @@
 import numpy as np
 from pydantic import PositiveFloat
 from scipy.linalg import lapack
+from scipy.sparse import csr_array
 
 from recarena import Array, Context, Model, Queries, Train
+from recarena_plugins.baselines.profiles import ProfileModel
 
 
-class EASE(Model):
+class EASE(ProfileModel):
     class Params(Model.Params):
         l2: PositiveFloat = 500.0
 
@@ -25,8 +27,8 @@ class EASE(Model):
         self.weights: Array = np.ascontiguousarray((upper + upper.T) / -upper.diagonal())
         np.fill_diagonal(self.weights, 0)
 
-    def score_all(self, queries: Queries) -> Array:
-        return np.asarray(self.train.profiles(queries) @ self.weights)
+    def predict_all(self, profiles: csr_array) -> Array:
+        return np.asarray(profiles @ self.weights)
 
-    def score(self, queries: Queries, items: Array) -> Array:
-        return np.take_along_axis(self.score_all(queries), items, axis=1)
+    def predict(self, queries: Queries, profiles: csr_array, items: Array) -> Array:
+        return np.take_along_axis(self.predict_all(profiles), items, axis=1)

@@ -3,13 +3,14 @@
 import numpy as np
 from implicit.cpu.als import AlternatingLeastSquares
 from pydantic import PositiveFloat, PositiveInt
-from scipy.sparse import csr_matrix
+from scipy.sparse import csr_array, csr_matrix
 from threadpoolctl import threadpool_limits
 
 from recarena import Array, Context, Model, Queries, Train
+from recarena_plugins.baselines.profiles import ProfileModel
 
 
-class IALS(Model):
+class IALS(ProfileModel):
     class Params(Model.Params):
         hidden_size: PositiveInt = 64
         l2: PositiveFloat = 30.0
@@ -35,19 +36,17 @@ class IALS(Model):
             )
             self.als.fit(csr_matrix(train.matrix()), show_progress=False)
 
-    def _users(self, queries: Queries) -> Array:
+    def _users(self, profiles: csr_array) -> Array:
         """Solved afresh, so that the latest rows of a history count."""
-        return np.asarray(
-            self.als.recalculate_user(
-                np.arange(len(queries)), csr_matrix(self.train.profiles(queries))
-            )
-        )
+        rows = np.arange(profiles.shape[0])
+        return np.asarray(self.als.recalculate_user(rows, csr_matrix(profiles)))
 
-    def score(self, queries: Queries, items: Array) -> Array:
-        return np.asarray(np.einsum("bd,bcd->bc", self._users(queries), self.item_vectors()[items]))
+    def predict(self, queries: Queries, profiles: csr_array, items: Array) -> Array:
+        candidates = self.item_vectors()[items]
+        return np.asarray(np.einsum("bd,bcd->bc", self._users(profiles), candidates))
 
-    def score_all(self, queries: Queries) -> Array:
-        return np.asarray(self._users(queries) @ self.item_vectors().T)
+    def predict_all(self, profiles: csr_array) -> Array:
+        return np.asarray(self._users(profiles) @ self.item_vectors().T)
 
     def item_vectors(self) -> Array:
         return np.asarray(self.als.item_factors)

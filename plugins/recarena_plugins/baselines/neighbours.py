@@ -8,6 +8,7 @@ from pydantic import Field, NonNegativeFloat, PositiveInt
 from scipy.sparse import csr_array, csr_matrix, diags_array
 
 from recarena import Array, Context, Model, Queries, Train
+from recarena_plugins.baselines.profiles import ProfileModel
 
 _CELLS = 2**23  # similarities held at once
 
@@ -33,7 +34,7 @@ def _picked(scores: csr_array, items: Array) -> Array:
     return np.asarray(scores.sorted_indices()[rows, items.ravel()]).reshape(items.shape)
 
 
-class ItemKNN(Model):
+class ItemKNN(ProfileModel):
     class Params(Model.Params):
         neighbours: PositiveInt = 100
         shrink: NonNegativeFloat = 10.0
@@ -53,8 +54,8 @@ class ItemKNN(Model):
             item_neighbours(train, self.params.neighbours, self.params.shrink, context.threads).T
         )
 
-    def score(self, queries: Queries, items: Array) -> Array:
-        return _picked(self.train.profiles(queries) @ self.weights, items)
+    def predict(self, queries: Queries, profiles: csr_array, items: Array) -> Array:
+        return _picked(profiles @ self.weights, items)
 
 
 class Hybrid(ItemKNN):
@@ -67,16 +68,38 @@ class Hybrid(ItemKNN):
 
     def fit(self, train: Train, context: Context) -> None:
         super().fit(train, context)
-        self.genres = _unit_rows(train.item_features["genres"].matrix()).toarray()
+        self.genres = _unit_rows(train.item_features["genres"].matrix())
 
-    def score(self, queries: Queries, items: Array) -> Array:
-        profiles, weight = self.train.profiles(queries), self.params.genre_weight
-        by_genres = np.einsum("bg,bcg->bc", profiles @ self.genres, self.genres[items])
-        blended = (1 - weight) * super().score(queries, items) + weight * by_genres
-        return np.asarray(blended / profiles.sum(axis=1).clip(1)[:, None])
+    def known_items(self) -> Array:
+        if self.params.genre_weight == 0:
+            return super().known_items()
+        has_genres = self.train.item_features["genres"].is_given()
+        return np.asarray(super().known_items() | has_genres)
+
+    def predict(self, queries: Queries, profiles: csr_array, items: Array) -> Array:
+        tastes = profiles @ self.genres  # [B, genres]
+        by_genres = np.empty(items.shape, np.float32)
+        # One user at a time, since the genres of all the candidates may not fit in memory.
+        for row, candidates in enumerate(items):
+            taste = tastes[row : row + 1].toarray()[0]
+            by_genres[row] = self.genres[candidates] @ taste
+        by_neighbours = super().predict(queries, profiles, items)
+        return self._blended(profiles, by_neighbours, by_genres)
+
+    def predict_all(self, profiles: csr_array) -> Array:
+        tastes = (profiles @ self.genres).toarray()
+        by_genres = (self.genres @ tastes.T).T
+        by_neighbours = (profiles @ self.weights).toarray()
+        return self._blended(profiles, by_neighbours, by_genres)
+
+    def _blended(self, profiles: csr_array, by_neighbours: Array, by_genres: Array) -> Array:
+        weight = self.params.genre_weight
+        blended = (1 - weight) * by_neighbours + weight * by_genres
+        profile_sizes = profiles.sum(axis=1).clip(1)
+        return np.asarray(blended / profile_sizes[:, None])
 
 
-class UserKNN(Model):
+class UserKNN(ProfileModel):
     Params = ItemKNN.Params
     search = ItemKNN.search
 
@@ -84,18 +107,17 @@ class UserKNN(Model):
         self.train, self.rows = train, train.matrix()
         self.columns = csr_array(_unit_rows(self.rows, self.params.shrink).T)
 
-    def score(self, queries: Queries, items: Array) -> Array:
-        groups = np.array_split(
-            np.arange(len(queries)),
-            min(len(queries), 1 + len(queries) * self.train.n_users // _CELLS),
-        )
-        return np.vstack(
-            [_picked(self._nearest(queries.take(rows)) @ self.rows, items[rows]) for rows in groups]
-        )
+    def predict(self, queries: Queries, profiles: csr_array, items: Array) -> Array:
+        n_groups = min(len(queries), 1 + len(queries) * self.train.n_users // _CELLS)
+        scores = []
+        for rows in np.array_split(np.arange(len(queries)), n_groups):
+            nearest = self._nearest(queries.users[rows], profiles[rows])
+            scores.append(_picked(nearest @ self.rows, items[rows]))
+        return np.vstack(scores)
 
-    def _nearest(self, queries: Queries) -> csr_array:
-        similar = (self.train.profiles(queries) @ self.columns).toarray()
-        similar[queries.users[:, None] == np.arange(self.train.n_users)] = 0
+    def _nearest(self, users: Array, profiles: csr_array) -> csr_array:
+        similar = (profiles @ self.columns).toarray()
+        similar[users[:, None] == np.arange(self.train.n_users)] = 0
         count = min(self.params.neighbours, self.train.n_users)
         least = np.partition(similar, -count, axis=1)[:, -count, None]
         return csr_array(similar * (similar >= least))

@@ -12,6 +12,8 @@ from sklearn.tree import DecisionTreeRegressor
 from recarena import Array, CannotRun, Context, Model, Queries, Train
 from recarena_plugins.inputs import RatingStatistics
 
+_CELLS = 2**23  # of the table that is scored at once
+
 
 class Tabular(Model):
     @abstractmethod
@@ -21,20 +23,29 @@ class Tabular(Model):
         rng = np.random.default_rng(context.seed)
         self.users = RatingStatistics.of(train.users, train.ratings, train.n_users, rng)
         self.items = RatingStatistics.of(train.items, train.ratings, train.n_items, rng)
-        self.genres = train.item_features.named("genres", "year").dense()
+        self.genres = train.item_features.named("genres", "year").matrix()
+        self.width = 4 + self.genres.shape[1]
+        # The table in float32, the parts that it is made of, and the regressor's own copy.
+        purpose = f"A table of {len(train):,} ratings by {self.width:,} features"
+        context.reserve(12 * len(train) * self.width, purpose)
         table = self._table(self.users.of_rows, self.items.of_rows, train.items)
         self.model = self.regressor(context, len(table)).fit(table, train.ratings)
 
     def _table(self, users: Array, items: Array, indices: Array) -> Array:
         # Distances should rest on the mean ratings most; trees do not mind the scales.
-        return np.hstack(
-            [users * (0.1, 1), items * (0.1, 1), 0.1 * self.genres[indices]], dtype=np.float32
-        )
+        genres = (0.1 * self.genres[indices]).toarray()
+        return np.hstack([users * (0.1, 1), items * (0.1, 1), genres], dtype=np.float32)
 
     def score(self, queries: Queries, items: Array) -> Array:
-        users, flat = np.repeat(queries.users, items.shape[1]), items.ravel()
-        table = self._table(self.users.of_keys[users], self.items.of_keys[flat], flat)
-        return np.asarray(self.model.predict(table)).reshape(items.shape)
+        users = self.users.of_keys[np.repeat(queries.users, items.shape[1])]
+        flat = items.ravel()
+        step = max(1, _CELLS // self.width)
+        ratings = []
+        for start in range(0, len(flat), step):
+            rows = slice(start, start + step)
+            table = self._table(users[rows], self.items.of_keys[flat[rows]], flat[rows])
+            ratings.append(self.model.predict(table))
+        return np.concatenate(ratings).reshape(items.shape)
 
 
 class KNN(Tabular):

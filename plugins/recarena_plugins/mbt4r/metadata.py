@@ -7,14 +7,16 @@ import numpy as np
 import platformdirs
 from filelock import FileLock
 
-from recarena import Array, CannotRun, Feature, Train
+from recarena import Array, CannotRun, Context, Feature, Train
+from recarena_plugins.inputs import dense_attributes
 
 
-def item_fields(train: Train, text_encoder: str) -> list[Array]:
+def item_fields(train: Train, context: Context, text_encoder: str) -> list[Array]:
     """An [n_items, width] array for each field. Without a text encoder, genres are the only one."""
     features = train.item_features
     if text_encoder == "none":
-        return [features["genres"].matrix().toarray()] if "genres" in features else []
+        genres = features.named("genres")
+        return [dense_attributes(genres, context)] if len(genres) else []
     fields = features.named("genres", "tags", "title").columns.values()
     return [encoded(_sentences(field), text_encoder) for field in fields]
 
@@ -22,8 +24,7 @@ def item_fields(train: Train, text_encoder: str) -> list[Array]:
 def _sentences(field: Feature) -> list[str]:
     if field.kind == "text":
         return list(field.values)
-    rows = field.values.reshape(len(field.values), -1)
-    return [", ".join(field.labels[code] for code in row if code >= 0) for row in rows]
+    return field.joined_labels(", ")
 
 
 def encoded(texts: list[str], encoder: str) -> Array:

@@ -60,7 +60,7 @@ class MBT4R(NextItemModel):
             mean_ratings(train.items, train.ratings, train.n_items, 5),
         )
         self.trained_pairs = NegativeSampler(train)
-        fields = item_fields(train, self.params.text_encoder)
+        fields = item_fields(train, self.context, self.params.text_encoder)
         return MetaTransformer(train, fields, len(self.windows.levels), self.params)
 
     def optimizer(self) -> torch.optim.Optimizer:

@@ -23,6 +23,7 @@ class BPR(RecBoleNetwork):
         weight_decay: NonNegativeFloat = 0.05
 
     recbole = network_class("general", "BPR")
+    reads_history = False
     epochs_per_million = 12
     search = {
         "learning_rate": {"low": 3e-3, "high": 3e-2, "log": True},

@@ -72,6 +72,7 @@ class NeuMF(NeuMFNetwork):
         batch_size: PositiveInt = 4096
         weight_decay: NonNegativeFloat = 0.15
 
+    reads_history = False
     epochs_per_million = 7
     search = {
         "learning_rate": {"low": 5e-3, "high": 2e-2, "log": True},

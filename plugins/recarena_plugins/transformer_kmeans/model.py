@@ -8,9 +8,9 @@ import torch.nn.functional as F
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from recarena import Array, Queries, Train
+from recarena import NEW_USER, Array, Queries, Train
 from recarena.nn import NegativeSampler, NextItemModel, OptimizerName, Rate
-from recarena_plugins.inputs import absent_inputs, demographics
+from recarena_plugins.inputs import absent_inputs, demographics, dense_attributes
 from recarena_plugins.transformer_kmeans.network import WindowTransformer
 
 _ANONYMOUS = (
@@ -63,7 +63,16 @@ class TransformerKMeans(NextItemModel):
         self.mean, self.spread = float(train.ratings.mean()), float(train.ratings.std()) or 1.0
         self.sampler = NegativeSampler(train)
         self.run_length = 1 if self.objective == "rating" else self.run_length
-        return WindowTransformer(train, self.params)
+        genres = dense_attributes(train.item_features.named("genres"), self.context)
+        return WindowTransformer(train, genres, self.params)
+
+    def can_personalise(self, queries: Queries) -> Array:
+        """A user from outside the dataset may ask by a profile alone, as in `bench recommend`."""
+        has_profile = np.zeros(len(queries), bool)
+        for feature in demographics(queries.user_features).columns.values():
+            has_profile |= feature.is_given()
+        asks_by_profile = has_profile & (queries.users == NEW_USER)
+        return np.asarray(super().can_personalise(queries) | asks_by_profile)
 
     def item_table(self) -> Tensor:
         return self.network.outputs()  # type: ignore[no-any-return]

@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from recarena import Train
+from recarena import Array, Train
 from recarena.nn import BANNED, FeatureEncoder, working_type
 from recarena_plugins.inputs import demographics
 
@@ -63,7 +63,7 @@ class WindowLayer(nn.Module):
 class WindowTransformer(nn.Module):
     genres: Tensor
 
-    def __init__(self, train: Train, params: Any) -> None:
+    def __init__(self, train: Train, genres: Array, params: Any) -> None:
         super().__init__()
         size = params.hidden_size
         self.movie, self.user = (
@@ -74,8 +74,7 @@ class WindowTransformer(nn.Module):
         self.position = nn.Embedding(params.window, size)
         for table in (self.movie, self.user, self.output, self.position):
             nn.init.normal_(table.weight, std=0.05)
-        genres = torch.tensor(train.item_features.named("genres").dense())
-        self.register_buffer("genres", F.pad(genres, (0, 1, 1, 0)))
+        self.register_buffer("genres", F.pad(torch.from_numpy(genres), (0, 1, 1, 0)))
         self.genre, self.rating = (
             nn.Linear(self.genres.shape[1], size, bias=False),
             nn.Linear(1, size, bias=False),

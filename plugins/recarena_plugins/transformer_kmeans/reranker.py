@@ -9,6 +9,7 @@ from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
 from recarena import Array, Context, Model, Queries, Reranker, Train
+from recarena_plugins.inputs import dense_attributes
 
 _ELBOW_SAMPLE = 5000  # items; the search fits KMeans once for each k
 
@@ -31,7 +32,9 @@ class KMeansReranker(Reranker):
             vectors = basis.T * scales
         points = normalize(vectors)
         if "genres" in train.item_features:
-            genres = normalize(train.item_features["genres"].matrix()).toarray()
+            # Counting distinct points and KMeans each make copies.
+            genres = dense_attributes(train.item_features.named("genres"), context, copies=8)
+            genres = normalize(genres)
             points = np.hstack([points, self.params.genre_weight * genres])
         n_distinct = len(np.unique(points, axis=0))
         clusters = self.params.clusters
