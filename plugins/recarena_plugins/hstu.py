@@ -86,25 +86,19 @@ class HSTU(SequenceModel):
 
     def inputs(self, queries: Queries, width: int) -> tuple[Tensor, ...]:
         times = queries.times.padded(width, 0)
-        seconds = (times - times[:, :1]) / self.train.ticks_per_second
         ratings = level_of(queries.ratings.padded(width, 0), self.levels)
-        return *super().inputs(queries, width), self.tensor(ratings), self.tensor(seconds)
+        return *super().inputs(queries, width), self.tensor(ratings), self.tensor(times)
 
-    def encode(self, items: Tensor, ratings: Tensor, seconds: Tensor) -> Tensor:
+    def encode(self, items: Tensor, ratings: Tensor, times: Tensor) -> Tensor:
         network, positions = self.network, torch.arange(items.shape[1], device=items.device)
         states = network["item"](items) + network["ratings"](ratings)
         states = network["dropout"](
             states.to(working_type(states)) * np.sqrt(self.params.hidden_size)
         )
-        spans = (
-            (seconds[:, :, None] - seconds[:, None])
-            .float()
-            .abs_()
-            .log1p_()
-            .mul_(3)
-            .long()
-            .clamp_(max=_BUCKETS - 1)
-        )
+        # Subtract as integers: float32 cannot tell apart timestamps that are a minute apart.
+        ticks = times[:, :, None] - times[:, None]
+        seconds = ticks.float().abs_().div_(self.train.ticks_per_second)
+        spans = seconds.log1p_().mul_(3).long().clamp_(max=_BUCKETS - 1)
         for block in network["blocks"]:
             states = block(states, positions[:, None] - positions, spans)
         return F.normalize(states.float(), dim=2) / self.params.temperature  # type: ignore[no-any-return]

@@ -149,7 +149,11 @@ class NeuralModel(Model):
         self.params = self.params.model_copy(update=settled)
 
     def tensor(self, array: Array) -> Tensor:
-        return torch.tensor(np.ascontiguousarray(array), device=self.device)
+        """A copy of the array on the device. Float64 becomes float32, as `mps` has none."""
+        array = np.ascontiguousarray(array)
+        if array.dtype == np.float64:
+            array = array.astype(np.float32)
+        return torch.tensor(array, device=self.device)
 
     def known(self, users: Array) -> Tensor:
         """User indices plus 1, with 0 for a user who has no training row."""
@@ -240,6 +244,9 @@ def _schedule(progress: float, warmup: float) -> float:
 
 def _device(name: str) -> torch.device:
     device = torch.device(name)
-    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+    if device.type not in ("cuda", "mps"):
+        return device
+    backend = torch.cuda if device.type == "cuda" else torch.mps
+    if (device.index or 0) >= backend.device_count():
         raise CannotRun(f"torch finds no device {name}; run with --device cpu")
     return device
