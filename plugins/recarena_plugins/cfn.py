@@ -5,11 +5,19 @@ from typing import Annotated, Literal
 
 import numpy as np
 import torch
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveFloat
 from torch import Tensor, nn
 
 from recarena import Array, Queries, Ragged, Train
-from recarena.nn import NegativeSampler, NeuralModel, Rate, binary_loss
+from recarena.nn import (
+    Count,
+    NegativeSampler,
+    NeuralModel,
+    Rate,
+    Size,
+    Widths,
+    binary_loss,
+)
 from recarena_plugins.baselines.neighbours import item_neighbours
 
 
@@ -27,12 +35,12 @@ class CFN(NeuralModel):
         }
 
         preset: Literal["improved", "base"] = "improved"
-        hidden_size: PositiveInt = 16
-        layers: tuple[PositiveInt, ...] = Field((64, 32), min_length=1)
+        hidden_size: Size = 16
+        layers: Widths = (64, 32)
         batch_norm: bool = True
         dropout: Rate = 0.2
         l2: NonNegativeFloat = 0.01
-        negatives: PositiveInt = 4
+        negatives: Count = 4
         sampling: Literal["uniform", "dynamic"] = "uniform"
         dynamic_share: Annotated[float, Field(gt=0, le=1)] = 0.25
         learning_rate: PositiveFloat = 1.5e-2

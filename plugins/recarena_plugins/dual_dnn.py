@@ -6,11 +6,11 @@ from typing import Any, Literal
 import numpy as np
 import torch
 import torch.nn.functional as F
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from recarena import Array, Features, Queries, Train
-from recarena.nn import FeatureEncoder, NeuralModel, Rate
+from recarena.nn import FeatureEncoder, NeuralModel, Rate, Size, Widths
 from recarena_plugins.inputs import (
     RatingStatistics,
     absent_inputs,
@@ -56,8 +56,8 @@ class DualDNN(NeuralModel):
         presets = {"sgd": _SGD, "wide": _SGD | {"layers": (512, 256, 128), "dropout": 0.5}}
 
         preset: Literal["adam", "sgd", "wide"] = "adam"
-        hidden_size: PositiveInt = 32
-        layers: tuple[PositiveInt, ...] = Field((256, 128), min_length=1)
+        hidden_size: Size = 32
+        layers: Widths = (256, 128)
         dropout: Rate = 0.0
         learning_rate: PositiveFloat = 5e-3
         layer_rate: PositiveFloat = 0.2

@@ -9,11 +9,19 @@ from typing import Any
 import numpy as np
 import torch
 import torch.nn.functional as F
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import NonNegativeFloat, PositiveFloat
 from torch import Tensor, nn
 
 from recarena import Queries, Train
-from recarena.nn import OptimizerName, Rate, SequenceModel, working_type
+from recarena.nn import (
+    Count,
+    Depth,
+    OptimizerName,
+    Rate,
+    SequenceModel,
+    Size,
+    working_type,
+)
 from recarena_plugins.inputs import level_of, rating_levels
 
 _BUCKETS = 64  # of the logarithm of a span of seconds
@@ -49,10 +57,10 @@ class Block(nn.Module):
 
 class HSTU(SequenceModel):
     class Params(SequenceModel.Params):
-        hidden_size: PositiveInt = 64
-        n_layers: PositiveInt = 2
-        n_heads: PositiveInt = 2
-        head_size: PositiveInt = 32
+        hidden_size: Size = 64
+        n_layers: Depth = 2
+        n_heads: Count = 2
+        head_size: Size = 32
         dropout: Rate = 0.1
         temperature: PositiveFloat = 0.07
         optimizer: OptimizerName = "muon"

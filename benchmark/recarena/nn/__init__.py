@@ -2,6 +2,7 @@
 
 from recarena.nn.kernels import Precision, linear, working_type
 from recarena.nn.layers import Dropout, FeatureEncoder, Linear, attention, speed_up
+from recarena.nn.limits import Count, Depth, Length, Size, Width, Widths
 from recarena.nn.loop import NeuralModel, OptimizerName, Rate
 from recarena.nn.losses import BANNED, binary_loss, softmax_loss
 from recarena.nn.recurrent import run_gru
@@ -10,8 +11,11 @@ from recarena.nn.sequences import NextItemModel, SequenceModel
 
 __all__ = [
     "BANNED",
+    "Count",
+    "Depth",
     "Dropout",
     "FeatureEncoder",
+    "Length",
     "Linear",
     "NegativeSampler",
     "NeuralModel",
@@ -20,6 +24,9 @@ __all__ = [
     "Precision",
     "Rate",
     "SequenceModel",
+    "Size",
+    "Width",
+    "Widths",
     "attention",
     "binary_loss",
     "filled",

@@ -16,6 +16,7 @@ from recarena.api.model import Model
 from recarena.errors import CannotRun
 from recarena.nn.kernels import Precision, training_type
 from recarena.nn.layers import speed_up
+from recarena.nn.limits import build_within_memory
 from recarena.nn.optimizers import Muon, matrices_of
 from recarena.nn.samplers import row_batches
 
@@ -185,7 +186,7 @@ class NeuralModel(Model):
         self.rng, self.device = np.random.default_rng(context.seed), _device(context.device)
         self._settle_params()
         self._dtype = training_type(self.params.precision, self.device)
-        self.network = self.build(train).to(self.device)
+        self.network = build_within_memory(lambda: self.build(train), context, self.device)
         speed_up(self.network)
 
     def fit(self, train: Train, context: Context) -> Iterator[float]:

@@ -12,6 +12,7 @@ from torch import Tensor
 from recarena.api.arrays import Array
 from recarena.api.inputs import Context, Queries, Train
 from recarena.nn.kernels import linear
+from recarena.nn.limits import Length
 from recarena.nn.loop import NeuralModel
 from recarena.nn.losses import BANNED, contrast_loss
 from recarena.nn.samplers import Proposal, filled, window_batches
@@ -138,7 +139,7 @@ class SequenceModel(NextItemModel):
     """Write `build`, `item_table` and a causal `encode`. Every position of a window is a training target."""
 
     class Params(NextItemModel.Params):
-        max_length: PositiveInt = 50
+        max_length: Length = 50
         batch_size: PositiveInt = 1600
 
     encode: Callable[..., Tensor]  # `inputs`, each [B, L] -> the state after each item, [B, L, D]

@@ -10,12 +10,12 @@ from scipy.sparse import csr_array
 from torch import Tensor, nn
 
 from recarena import Array, Queries, Train
-from recarena.nn import NeuralModel, Rate, row_batches
+from recarena.nn import NeuralModel, Rate, Size, row_batches
 
 
 class AutoRec(NeuralModel):
     class Params(NeuralModel.Params):
-        hidden_size: PositiveInt = 256
+        hidden_size: Size = 256
         dropout: Rate = 0.3  # of the input ratings
         learning_rate: PositiveFloat = 3e-3
         weight_decay: NonNegativeFloat = 1.0

@@ -1,9 +1,10 @@
 """Biases and matrix factorisation of ratings, fitted by alternating least squares."""
 
 from collections.abc import Iterator
+from typing import Annotated
 
 import numpy as np
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from scipy.sparse import csr_array
 
 from recarena import Array, Context, Model, Queries, Train
@@ -43,7 +44,7 @@ class SVD(Model):
     """Biased matrix factorisation. Column 0 of each table is the bias."""
 
     class Params(Model.Params):
-        hidden_size: PositiveInt = 16
+        hidden_size: Annotated[int, Field(ge=1, le=256)] = 16  # its cube sets the cost
         l2: PositiveFloat = 12.0
         l2_per_row: NonNegativeFloat = 0.02
         bias_l2: PositiveFloat = 4.0
@@ -56,6 +57,10 @@ class SVD(Model):
     }
 
     def fit(self, train: Train, context: Context) -> Iterator[float]:
+        size = self.params.hidden_size + 1
+        # `_solve` holds a product of each pair of factors, and the two arrays that it is made of.
+        n_products = max(train.n_users, train.n_items) * size * (size + 1) // 2
+        context.reserve(12 * n_products, f"Solving for {size - 1:,} factors")
         self.mean = np.float32(train.ratings.mean(dtype=np.float64))
         starts = np.concatenate([[0], np.cumsum(train.by_user.histories.lengths)])
         by_user = csr_array(

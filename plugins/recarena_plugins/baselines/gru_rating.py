@@ -5,17 +5,24 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 import torch.nn.functional as F
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import NonNegativeFloat, PositiveFloat
 from torch import Tensor, nn
 
 from recarena import Array, Queries, Train
-from recarena.nn import NeuralModel, Rate, run_gru, window_batches
+from recarena.nn import (
+    Length,
+    NeuralModel,
+    Rate,
+    Size,
+    run_gru,
+    window_batches,
+)
 
 
 class GRURating(NeuralModel):
     class Params(NeuralModel.Params):
-        hidden_size: PositiveInt = 32
-        max_length: PositiveInt = 50
+        hidden_size: Size = 32
+        max_length: Length = 50
         dropout: Rate = 0.2
         learning_rate: PositiveFloat = 1e-2
         layer_rate: PositiveFloat = 0.3

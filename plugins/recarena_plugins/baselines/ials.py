@@ -1,8 +1,10 @@
 """Implicit ALS (Hu, Koren and Volinsky, 2008), from the `implicit` library."""
 
+from typing import Annotated
+
 import numpy as np
 from implicit.cpu.als import AlternatingLeastSquares
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt
 from scipy.sparse import csr_array, csr_matrix
 from threadpoolctl import threadpool_limits
 
@@ -12,7 +14,7 @@ from recarena_plugins.baselines.profiles import ProfileModel
 
 class IALS(ProfileModel):
     class Params(Model.Params):
-        hidden_size: PositiveInt = 64
+        hidden_size: Annotated[int, Field(ge=1, le=2048)] = 64
         l2: PositiveFloat = 30.0
         confidence: PositiveFloat = 3.0
         epochs: PositiveInt = 12
@@ -25,6 +27,10 @@ class IALS(ProfileModel):
 
     def fit(self, train: Train, context: Context) -> None:
         params, self.train = self.params, train
+        size = params.hidden_size
+        # The factors and the draws that start them, and a system of equations for each thread.
+        n_numbers = 2 * (train.n_users + train.n_items) * size + (context.threads + 2) * size**2
+        context.reserve(4 * n_numbers, f"A table of {size:,} factors for each user and item")
         with threadpool_limits(1, "blas"):  # implicit runs its own threads
             self.als = AlternatingLeastSquares(
                 params.hidden_size,

@@ -12,6 +12,7 @@ from sklearn.tree import DecisionTreeRegressor
 from recarena import Array, CannotRun, Context, Model, Queries, Train
 from recarena_plugins.inputs import RatingStatistics
 
+Trees = Annotated[int, Field(ge=1, le=10_000)]
 _CELLS = 2**23  # of the table that is scored at once
 
 
@@ -72,7 +73,7 @@ class DecisionTree(Tabular):
 
 class RandomForest(Tabular):
     class Params(Model.Params):
-        trees: PositiveInt = 50
+        trees: Trees = 50
         leaf_size: PositiveInt = 30
         feature_share: Annotated[float, Field(gt=0, le=1)] = 0.3
 
@@ -94,7 +95,7 @@ class RandomForest(Tabular):
 
 class XGBoost(Tabular):
     class Params(Model.Params):
-        trees: PositiveInt = 200
+        trees: Trees = 200
         depth: PositiveInt = 5
         learning_rate: PositiveFloat = 0.05
 

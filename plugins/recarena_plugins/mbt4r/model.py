@@ -10,7 +10,18 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_
 from torch import Tensor, nn
 
 from recarena import NEW_USER, Array, Queries, Train
-from recarena.nn import NegativeSampler, NextItemModel, OptimizerName, Rate, filled, window_batches
+from recarena.nn import (
+    Count,
+    Depth,
+    NegativeSampler,
+    NextItemModel,
+    OptimizerName,
+    Rate,
+    Size,
+    Width,
+    filled,
+    window_batches,
+)
 from recarena_plugins.inputs import absent_inputs, demographics, mean_ratings
 from recarena_plugins.mbt4r.metadata import item_fields
 from recarena_plugins.mbt4r.network import MetaTransformer
@@ -21,11 +32,11 @@ _GROUP = 256  # windows in one pass of scoring
 
 class MBT4R(NextItemModel):
     class Params(NextItemModel.Params):
-        hidden_size: PositiveInt = 64
-        inner_size: PositiveInt = 128
-        n_layers: PositiveInt = 2
-        n_heads: PositiveInt = 2
-        max_length: Annotated[int, Field(ge=2)] = 24
+        hidden_size: Size = 64
+        inner_size: Width = 128
+        n_layers: Depth = 2
+        n_heads: Count = 2
+        max_length: Annotated[int, Field(ge=2, le=1024)] = 24
         mask_rate: Annotated[float, Field(gt=0, lt=1)] = 0.3
         dropout: Rate = 0.1
         text_encoder: str = "none"  # or a sentence-transformers model

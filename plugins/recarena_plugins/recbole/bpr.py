@@ -8,15 +8,15 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from recarena import Array, Queries, Train
-from recarena.nn import NegativeSampler, linear
+from recarena.nn import Count, NegativeSampler, Size, linear
 from recarena_plugins.recbole.adapter import RecBoleNetwork
 from recarena_plugins.recbole.bridge import network_class
 
 
 class BPR(RecBoleNetwork):
     class Params(RecBoleNetwork.Params):
-        hidden_size: PositiveInt = 64
-        negatives: PositiveInt = 6  # the pair takes the highest scored of so many draws
+        hidden_size: Size = 64
+        negatives: Count = 6  # the pair takes the highest scored of so many draws
         l2: NonNegativeFloat = 0.003  # on the embeddings of each triple
         learning_rate: PositiveFloat = 1e-2
         batch_size: PositiveInt = 8192

@@ -3,25 +3,33 @@
 RecBole's network, with its convolutions of every height done as one matrix product.
 """
 
-from typing import Any
+from typing import Annotated, Any
 
 import torch
 import torch.nn.functional as F
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
-from torch import Tensor
+from pydantic import Field, NonNegativeFloat, PositiveFloat
+from torch import Tensor, nn
 
-from recarena import Queries
-from recarena.nn import NextItemModel, OptimizerName, Rate, linear, working_type
+from recarena import Queries, Train
+from recarena.nn import (
+    Count,
+    NextItemModel,
+    OptimizerName,
+    Rate,
+    Size,
+    linear,
+    working_type,
+)
 from recarena_plugins.recbole.adapter import RecBoleNetwork
 from recarena_plugins.recbole.bridge import network_class
 
 
 class Caser(RecBoleNetwork, NextItemModel):
     class Params(NextItemModel.Params):
-        hidden_size: PositiveInt = 64
-        max_length: PositiveInt = 5
-        horizontal_filters: PositiveInt = 8
-        vertical_filters: PositiveInt = 4
+        hidden_size: Size = 64
+        max_length: Annotated[int, Field(ge=1, le=100)] = 5  # its cube sets the cost
+        horizontal_filters: Count = 8
+        vertical_filters: Count = 4
         dropout: Rate = 0.1
         optimizer: OptimizerName = "muon"
         learning_rate: PositiveFloat = 1e-2
@@ -44,6 +52,16 @@ class Caser(RecBoleNetwork, NextItemModel):
             "reg_weight": 0.0,
             "MAX_ITEM_LIST_LENGTH": params.max_length,
         }
+
+    def build(self, train: Train) -> nn.Module:
+        params = self.params
+        image_size = params.max_length * params.hidden_size
+        n_horizontal = params.horizontal_filters * params.max_length**2
+        n_vertical = params.vertical_filters * params.hidden_size
+        # `state` lays the filters out as matrices: their parts, the whole, and their gradients.
+        n_bytes = 16 * (n_horizontal + n_vertical) * image_size
+        self.context.reserve(n_bytes, "The matrix of Caser's filters")
+        return super().build(train)
 
     def item_table(self) -> Tensor:
         return self.network.item_embedding.weight[1:]  # type: ignore[no-any-return]

@@ -5,19 +5,19 @@ RecBole's network, read at every position where RecBole keeps only the last.
 
 from typing import Any
 
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import NonNegativeFloat, PositiveFloat
 from torch import Tensor
 
-from recarena.nn import Rate, SequenceModel, run_gru
+from recarena.nn import Depth, Rate, SequenceModel, Size, Width, run_gru
 from recarena_plugins.recbole.adapter import RecBoleNetwork
 from recarena_plugins.recbole.bridge import network_class
 
 
 class GRU4Rec(RecBoleNetwork, SequenceModel):
     class Params(SequenceModel.Params):
-        hidden_size: PositiveInt = 64
-        inner_size: PositiveInt = 128  # of the GRU's state
-        n_layers: PositiveInt = 1
+        hidden_size: Size = 64
+        inner_size: Width = 128  # of the GRU's state
+        n_layers: Depth = 1
         dropout: Rate = 0.1
         learning_rate: PositiveFloat = 1.5e-2
         layer_rate: PositiveFloat = 0.4

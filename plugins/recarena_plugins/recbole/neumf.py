@@ -6,19 +6,27 @@ RecBole's network. It ranks on the logit, since the sigmoid of RecBole's `predic
 from typing import Any
 
 import numpy as np
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from recarena import Array, Queries, Train
-from recarena.nn import NegativeSampler, Rate, binary_loss, linear
+from recarena.nn import (
+    Count,
+    NegativeSampler,
+    Rate,
+    Size,
+    Widths,
+    binary_loss,
+    linear,
+)
 from recarena_plugins.recbole.adapter import RecBoleNetwork
 from recarena_plugins.recbole.bridge import network_class
 
 
 class NeuMFNetwork(RecBoleNetwork):
     class Params(RecBoleNetwork.Params):
-        hidden_size: PositiveInt = 64
-        layers: tuple[PositiveInt, ...] = Field((64, 32), min_length=1)
+        hidden_size: Size = 64
+        layers: Widths = (64, 32)
         dropout: Rate = 0.0
         learning_rate: PositiveFloat = 1e-2
         weight_decay: NonNegativeFloat = 0.1
@@ -65,9 +73,9 @@ class NeuMFNetwork(RecBoleNetwork):
 
 class NeuMF(NeuMFNetwork):
     class Params(NeuMFNetwork.Params):
-        hidden_size: PositiveInt = 128
-        layers: tuple[PositiveInt, ...] = Field((32,), min_length=1)
-        negatives: PositiveInt = 6
+        hidden_size: Size = 128
+        layers: Widths = (32,)
+        negatives: Count = 6
         layer_rate: PositiveFloat = 0.5
         batch_size: PositiveInt = 4096
         weight_decay: NonNegativeFloat = 0.15

@@ -8,7 +8,7 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from recarena import Array, Queries, Train
-from recarena.nn import NeuralModel
+from recarena.nn import Depth, NeuralModel, Size
 from recarena_plugins.recbole.adapter import RecBoleNetwork
 from recarena_plugins.recbole.bridge import network_class
 from recarena_plugins.recbole.neumf import NeuMFNetwork
@@ -24,7 +24,7 @@ class SquaredError(NeuralModel):
 
 class NCFRating(SquaredError, NeuMFNetwork):
     class Params(NeuMFNetwork.Params):
-        hidden_size: PositiveInt = 32
+        hidden_size: Size = 32
         weight_decay: NonNegativeFloat = 0.5
 
     search = {
@@ -44,8 +44,8 @@ class LightGCNRating(SquaredError, RecBoleNetwork):
     """LightGCN's dot product, added to the mean and a bias of the user and of the item."""
 
     class Params(NeuralModel.Params):
-        hidden_size: PositiveInt = 32
-        n_layers: PositiveInt = 2
+        hidden_size: Size = 32
+        n_layers: Depth = 2
         learning_rate: PositiveFloat = 5e-2
         weight_decay: NonNegativeFloat = 0.2
         batch_size: PositiveInt = 32768  # each step runs over the whole graph

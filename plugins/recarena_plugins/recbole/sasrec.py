@@ -7,20 +7,32 @@ from typing import Any, Self
 
 import torch
 import torch.nn.functional as F
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+from pydantic import NonNegativeFloat, PositiveFloat, model_validator
 from torch import Tensor
 
-from recarena.nn import BANNED, OptimizerName, Rate, SequenceModel, attention, linear, working_type
+from recarena.nn import (
+    BANNED,
+    Count,
+    Depth,
+    OptimizerName,
+    Rate,
+    SequenceModel,
+    Size,
+    Width,
+    attention,
+    linear,
+    working_type,
+)
 from recarena_plugins.recbole.adapter import RecBoleNetwork
 from recarena_plugins.recbole.bridge import network_class
 
 
 class SASRec(RecBoleNetwork, SequenceModel):
     class Params(SequenceModel.Params):
-        hidden_size: PositiveInt = 64
-        inner_size: PositiveInt = 256
-        n_layers: PositiveInt = 2
-        n_heads: PositiveInt = 2
+        hidden_size: Size = 64
+        inner_size: Width = 256
+        n_layers: Depth = 2
+        n_heads: Count = 2
         dropout: Rate = 0.1
         attention_dropout: Rate = 0.0
         optimizer: OptimizerName = "muon"

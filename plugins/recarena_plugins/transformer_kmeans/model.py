@@ -9,7 +9,17 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from recarena import NEW_USER, Array, Queries, Train
-from recarena.nn import NegativeSampler, NextItemModel, OptimizerName, Rate
+from recarena.nn import (
+    Count,
+    Depth,
+    NegativeSampler,
+    NextItemModel,
+    OptimizerName,
+    Rate,
+    Size,
+    Width,
+    Widths,
+)
 from recarena_plugins.inputs import absent_inputs, demographics, dense_attributes
 from recarena_plugins.transformer_kmeans.network import WindowTransformer
 
@@ -22,15 +32,15 @@ _CONTESTED = 16  # one row in so many has its candidates put through the window
 class TransformerKMeans(NextItemModel):
     class Params(NextItemModel.Params):
         objective: Literal["auto", "rating", "next_item"] = "auto"
-        hidden_size: PositiveInt = 48
-        window: Annotated[int, Field(ge=2)] = 4
-        n_layers: PositiveInt = 2
-        n_heads: PositiveInt = 8
-        head_size: PositiveInt = 4
-        inner_size: PositiveInt = 256
-        layers: tuple[PositiveInt, ...] = Field((128, 128), min_length=1)
+        hidden_size: Size = 48
+        window: Annotated[int, Field(ge=2, le=100)] = 4
+        n_layers: Depth = 2
+        n_heads: Count = 8
+        head_size: Size = 4
+        inner_size: Width = 256
+        layers: Widths = (128, 128)
         dropout: Rate = 0.2
-        negatives: PositiveInt = 7
+        negatives: Count = 7
         optimizer: OptimizerName = "muon"
         learning_rate: PositiveFloat = 1.5e-2
         layer_rate: PositiveFloat = 0.6
