@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 import torch
 from helpers import arena, figures, fitted, make, with_features
+from scipy.sparse import csr_array
 from torch.testing import assert_close
 
 from recarena import CannotRun, Context
@@ -257,7 +258,8 @@ def test_communities_of_weighted_profiles_are_those_of_networkx(seed, shared):
     )
     profiles, profile_of, sizes = np.unique(users, axis=0, return_inverse=True, return_counts=True)
     for k in (2, 3, 4, 6, 9):
-        ours = k_clique_communities((profiles[:, None] == profiles).sum(2) >= shared, sizes, k)
+        linked = csr_array((profiles[:, None] == profiles).sum(2) >= shared)
+        ours = k_clique_communities(linked, sizes, k).toarray()
         theirs = nx.community.k_clique_communities(graph, k)
         assert sorted(np.flatnonzero(held[profile_of]).tolist() for held in ours) == sorted(
             map(sorted, theirs)

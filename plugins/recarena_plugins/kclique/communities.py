@@ -4,7 +4,7 @@ from itertools import islice
 
 import networkx as nx
 import numpy as np
-from scipy.sparse import csr_array, diags_array
+from scipy.sparse import csr_array, diags_array, triu
 from scipy.sparse.csgraph import connected_components
 
 from recarena import Array, CannotRun
@@ -12,13 +12,18 @@ from recarena import Array, CannotRun
 MOST_CLIQUES = 10_000
 
 
-def k_clique_communities(linked: Array, sizes: Array, k: int) -> Array:
-    """Which profiles each community holds, [communities, profiles].
+def k_clique_communities(linked: csr_array, sizes: Array, k: int) -> csr_array:
+    """Which profiles each community holds, as sparse booleans [communities, profiles].
+
+    `linked` is the graph [profiles, profiles], and `sizes` counts each profile's users.
 
     Users of one profile have the same neighbours, so a maximal clique takes all of them or none.
     Maximal cliques of at least k users percolate where they share k - 1.
     """
-    graph = nx.from_numpy_array(linked & ~np.eye(len(linked), dtype=bool), edge_attr=None)
+    graph = nx.from_scipy_sparse_array(triu(linked, k=1))
+    # A column such as income leaves most users alone, and they must not count as cliques.
+    too_small = [profile for profile in nx.isolates(graph) if sizes[profile] < k]
+    graph.remove_nodes_from(too_small)
     found = list(islice(nx.find_cliques(graph), MOST_CLIQUES + 1))
     if len(found) > MOST_CLIQUES:
         raise CannotRun(
@@ -26,7 +31,7 @@ def k_clique_communities(linked: Array, sizes: Array, k: int) -> Array:
         )
     cliques = [clique for clique in found if sizes[clique].sum() >= k]
     if not cliques:
-        return np.zeros((0, len(sizes)), bool)
+        return csr_array((0, len(sizes)), dtype=bool)
     rows, profiles = (
         np.repeat(np.arange(len(cliques)), [len(c) for c in cliques]),
         np.concatenate(cliques),
@@ -36,6 +41,5 @@ def k_clique_communities(linked: Array, sizes: Array, k: int) -> Array:
     )
     shared = members @ diags_array(sizes.astype(np.float32)) @ members.T
     count, labels = connected_components((shared >= k - 1).astype(np.int8), directed=False)
-    communities = np.zeros((count, len(sizes)), bool)
-    communities[labels[rows], profiles] = True
-    return communities
+    held = np.ones(len(rows), bool)
+    return csr_array((held, (labels[rows], profiles)), shape=(count, len(sizes)))
