@@ -31,7 +31,10 @@ class _Values:
         if not isinstance(held, Ragged):
             return held
         width = int(held.lengths.max(initial=1))
-        return read_only(held.padded(width))
+        padded = np.full((len(held), width), -1)
+        _, codes = held.flat()
+        padded[held.places()] = codes  # `Ragged.padded` would take thrice the memory
+        return read_only(padded)
 
 
 def _without_padding(codes: Array) -> Ragged:
@@ -155,8 +158,8 @@ class Features:
 
         blocks = [column.matrix() for column in self.columns.values() if column.kind != "text"]
         if not blocks:
-            return csr_array((self.n_rows, 0), dtype=np.float32)
-        return csr_array(hstack(blocks, format="csr"))
+            return csr_array(np.empty((self.n_rows, 0), np.float32))
+        return hstack(blocks, format="csr")
 
     def dense(self) -> Array:
         """`matrix()` as an array. It has a column for each label, so it may be large."""

@@ -213,30 +213,39 @@ class NeuralModel(Model):
 
     @torch.no_grad()
     def score(self, queries: Queries, items: Array) -> Array:
-        step = max(1, self.cells_per_call // items.shape[1])
-        chunks = (
-            np.arange(start, min(start + step, len(items))) for start in range(0, len(items), step)
-        )
-        scores = [self.predict(queries.take(rows), self.tensor(items[rows])) for rows in chunks]
-        return self._or_popularity(torch.cat(scores), queries, items)
+        rows = self._rows_to_predict(queries)
+        if len(rows) == len(queries):
+            return self._predict_in_chunks(queries, items)
+        scores = self.train.item_counts[items].astype(np.float32)
+        if len(rows):
+            scores[rows] = self._predict_in_chunks(queries.take(rows), items[rows])
+        return scores
 
     @torch.no_grad()
     def score_all(self, queries: Queries) -> Array | None:
-        scores = self.predict_all(queries)
-        if scores is None:
+        rows = self._rows_to_predict(queries)
+        predicted = self.predict_all(queries.take(rows)) if len(rows) else None
+        if predicted is None:
             return None
-        return self._or_popularity(scores, queries, np.arange(self.train.n_items))
+        if len(rows) == len(queries):
+            return predicted.numpy(force=True)
+        scores = np.tile(self.train.item_counts.astype(np.float32), (len(queries), 1))
+        scores[rows] = predicted.numpy(force=True)
+        return scores
 
-    def _or_popularity(self, predicted: Tensor, queries: Queries, items: Array) -> Array:
-        """The predictions [B, C], with training counts where they could only be noise."""
-        scores = predicted.numpy(force=True)
+    def _rows_to_predict(self, queries: Queries) -> Array:
+        """The queries that go through the network. The others are scored by popularity."""
         if self.context.task != "ranking":  # counts are no ratings, and cold users have profiles
-            return scores
-        is_personal = self.can_personalise(queries)
-        if is_personal.all():
-            return scores
-        counts = self.train.item_counts[items].astype(np.float32)
-        return np.where(is_personal[:, None], scores, counts)
+            return np.arange(len(queries))
+        return np.flatnonzero(self.can_personalise(queries))
+
+    def _predict_in_chunks(self, queries: Queries, items: Array) -> Array:
+        step = max(1, self.cells_per_call // items.shape[1])
+        scores = []
+        for start in range(0, len(items), step):
+            rows = np.arange(start, min(start + step, len(items)))
+            scores.append(self.predict(queries.take(rows), self.tensor(items[rows])))
+        return torch.cat(scores).numpy(force=True)
 
 
 def _schedule(progress: float, warmup: float) -> float:
