@@ -106,7 +106,7 @@ def test_demographics_are_learnt_for_cold_users(name, params):
 
 @pytest.mark.parametrize("params", [{}, {"preset": "base"}, {"sampling": "dynamic"}])
 def test_cfn_learns_personal_taste(params):
-    ours = figures(fitted("cfn", PLANTED, epochs=12, batch_size=256, **params), PLANTED, "hr@20")[0]
+    ours = figures(fitted("cfn", PLANTED, epochs=24, batch_size=256, **params), PLANTED, "hr@20")[0]
     assert ours > 1.5 * figures(fitted("pop", PLANTED), PLANTED, "hr@20")[0]
 
 
