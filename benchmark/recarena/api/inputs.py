@@ -32,7 +32,7 @@ class Context:
         if n_bytes > self.memory:
             raise CannotRun(
                 f"{purpose} will not fit in memory: it takes {n_bytes / 2**30:,.1f} GB, and each worker has "
-                f"{self.memory / 2**30:,.1f} GB. Use fewer workers or filter the data"
+                f"{self.memory / 2**30:,.1f} GB. Use fewer workers or a smaller model, or filter the data"
             )
 
 

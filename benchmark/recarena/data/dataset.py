@@ -105,4 +105,4 @@ class Dataset:
 
 
 def fingerprint_features(features: Features) -> str:
-    return digest(*(digest(n, c.kind, c.values, c.labels) for n, c in features.columns.items()))
+    return digest(*(digest(n, c.kind, *c.arrays(), c.labels) for n, c in features.columns.items()))

@@ -54,7 +54,6 @@ class NeuralModel(Model):
 
     epochs_per_million = 6.0  # the default length of training on a million rows
     cells_per_call = 2**16  # users times items in one call to `predict`
-    reads_history: ClassVar[bool] = True  # False where a user is only an embedding
     network: Any
 
     def __init__(self, **params: Any) -> None:
