@@ -18,6 +18,7 @@ SEQUENTIAL = [
 
 
 def prepared(name, **params):
+    """A small untrained model, with noise on its weights so that no bias is zero."""
     model = make(name, hidden_size=8, **params)
     model.prepare(TRAIN, Context())
     model.network.eval()
@@ -30,7 +31,8 @@ def prepared(name, **params):
 def prefixes(model, rows):
     """A row for each prefix, as RecBole's own loader would make them."""
     width = model.params.max_length
-    lists = [(TRAIN.items[row - TRAIN.positions[row] : row][-width:] + 1).tolist() for row in rows]
+    histories = [TRAIN.items[row - TRAIN.positions[row] : row] for row in rows]
+    lists = [(history[-width:] + 1).tolist() for history in histories]
     return {
         USER: torch.tensor(TRAIN.users[rows] + 1),
         ITEM: torch.tensor(TRAIN.items[rows] + 1),
@@ -52,7 +54,8 @@ def assert_same_loss(model, ours, theirs):
 
 @pytest.mark.parametrize(("name", "params"), SEQUENTIAL)
 def test_sequential_scores_are_recboles(name, params):
-    model, rows = prepared(name, **params), np.flatnonzero(TRAIN.positions > 0)
+    model = prepared(name, **params)
+    rows = np.flatnonzero(TRAIN.positions > 0)
     assert type(model.network).__module__.startswith("recbole.model")
     theirs = model.network.full_sort_predict(prefixes(model, rows))[:, 1:]
     assert_close(torch.tensor(model.score_all(TRAIN.before(rows))), theirs, atol=1e-4, rtol=1e-4)
@@ -66,29 +69,30 @@ def test_the_loss_at_every_position_has_recboles_value_and_gradients(name, param
     model.network.loss_fct.register_forward_pre_hook(
         lambda _, given: (given[0][:, 1:], given[1] - 1)
     )
-    assert_same_loss(
-        model, model.loss(batch), model.network.calculate_loss(prefixes(model, batch.ravel()))
-    )
+    ours = model.loss(batch)
+    theirs = model.network.calculate_loss(prefixes(model, batch.ravel()))
+    assert_same_loss(model, ours, theirs)
 
 
 def replayed_negatives(model, rows, count):
+    """The ids [rows, count] of the negatives that the model's next loss will draw."""
     model.rng = np.random.default_rng(1)
     return torch.tensor(model.sampler.draw(TRAIN.users[rows], count, np.random.default_rng(1)) + 1)
 
 
 def test_bpr_has_recboles_scores_loss_and_gradients():
-    model, rows = prepared("bpr", negatives=1, l2=0), np.arange(len(TRAIN))
+    model = prepared("bpr", negatives=1, l2=0)
+    rows = np.arange(len(TRAIN))
     batch = {USER: torch.tensor(TRAIN.users + 1), ITEM: torch.tensor(TRAIN.items + 1)}
     batch[NEGATIVE] = replayed_negatives(model, rows, 1)[:, 0]
     assert_same_loss(model, model.loss(rows), model.network.calculate_loss(batch))
-    assert_close(
-        torch.tensor(model.score(TRAIN.before(rows), TRAIN.items[:, None]))[:, 0],
-        model.network.predict(batch),
-    )
+    ours = torch.tensor(model.score(TRAIN.before(rows), TRAIN.items[:, None]))[:, 0]
+    assert_close(ours, model.network.predict(batch))
 
 
 def test_neumf_has_recboles_scores_loss_and_gradients():
-    model, rows = prepared("neumf", negatives=1), np.arange(len(TRAIN))
+    model = prepared("neumf", negatives=1)
+    rows = np.arange(len(TRAIN))
     items = torch.cat([torch.tensor(TRAIN.items + 1), replayed_negatives(model, rows, 1)[:, 0]])
     batch = {
         USER: torch.tensor(TRAIN.users + 1).repeat(2),
@@ -120,10 +124,8 @@ def test_simplex_reads_no_more_of_a_history_than_its_history_len():
     kept = model.network.history_item_id[1:] - 1
     assert kept.shape == (20, 3)
     assert model.network.history_item_len.tolist() == [0] + [3] * 20
-    assert all(
-        len(set(row.tolist()) & set(TRAIN.by_user.histories[user])) == 3
-        for user, row in enumerate(kept)
-    )
+    for user, row in enumerate(kept):
+        assert len(set(row.tolist()) & set(TRAIN.by_user.histories[user])) == 3
 
 
 def test_importing_sequential_models_leaves_anomaly_detection_off():

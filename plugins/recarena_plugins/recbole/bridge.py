@@ -4,9 +4,9 @@ RecBole keeps id 0 for padding, so its ids are our indices plus 1.
 """
 
 import re
-from functools import cache
+from functools import cache, cached_property
 from importlib import import_module, resources
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -14,55 +14,81 @@ import yaml
 from recbole.data.interaction import Interaction
 from recbole.utils import FeatureSource, FeatureType
 from scipy import sparse
+from torch import Tensor
 
-from recarena import Array, Features, Ragged, Train
+from recarena import Array, Feature, Features, Ragged, Train
 from recarena_plugins.inputs import demographics
 
-USER, ITEM, NEGATIVE, LABEL = "user_id", "item_id", "neg_item_id", "label"
-HISTORY, LENGTH = "item_id_list", "item_length"
-_FIELDS = {
+# The names of the fields of a batch.
+USER = "user_id"
+ITEM = "item_id"
+NEGATIVE = "neg_item_id"
+LABEL = "label"
+RATING = "rating"
+TIME = "timestamp"
+HISTORY = "item_id_list"
+LENGTH = "item_length"
+RIGHT_ALIGNED_HISTORY = "right_aligned_history"
+MASKED_HISTORY = "masked_history"
+MASKED_POSITIONS = "masked_positions"
+MASKED_ITEMS = "masked_items"
+MASKED_NEGATIVES = "masked_negatives"
+
+Batch = dict[str, Tensor]
+
+# The config keys through which a network learns those names.
+_FIELD_KEYS = {
     "USER_ID_FIELD": USER,
     "ITEM_ID_FIELD": ITEM,
     "NEG_PREFIX": "neg_",
     "LABEL_FIELD": LABEL,
-    "RATING_FIELD": "rating",
-    "TIME_FIELD": "timestamp",
+    "RATING_FIELD": RATING,
+    "TIME_FIELD": TIME,
     "LIST_SUFFIX": "_list",
     "ITEM_LIST_LENGTH_FIELD": LENGTH,
+    "INVERSE_ITEM_SEQ": RIGHT_ALIGNED_HISTORY,
+    "MASK_ITEM_SEQ": MASKED_HISTORY,
+    "MASK_INDEX": MASKED_POSITIONS,
+    "POS_ITEMS": MASKED_ITEMS,
+    "NEG_ITEMS": MASKED_NEGATIVES,
     "numerical_features": [],
 }
-Histories = tuple[torch.Tensor, torch.Tensor, torch.Tensor]  # padded ids, their values, and lengths
 _BANDS = 8  # a number becomes so many categories
+_MAX_TAGS = 32  # networks embed the padding too, so one long row of tags would slow every example
 
 
 def network_class(family: str, name: str) -> Any:
+    """One of RecBole's model classes, such as `network_class("general", "BPR")`."""
     # Importing RecBole's sequential models turns on anomaly detection for the whole process.
     with torch.autograd.set_detect_anomaly(torch.is_anomaly_enabled()):
-        return getattr(import_module(f"recbole.model.{family}_recommender.{name.lower()}"), name)
+        module = import_module(f"recbole.model.{family}_recommender.{name.lower()}")
+    return getattr(module, name)
 
 
 @cache
 def shipped_settings(name: str) -> dict[str, Any]:
-    """RecBole's own hyperparameters for one of its models."""
+    """RecBole's own hyperparameters for the class of this name; empty if it has no such class."""
     file = resources.files("recbole") / "properties" / "model" / f"{name}.yaml"
-    settings = (yaml.safe_load(file.read_text("utf-8")) if file.is_file() else None) or {}
-    return {key: _number(value) for key, value in settings.items()}
+    if not file.is_file():
+        return {}
+    settings = yaml.safe_load(file.read_text("utf-8")) or {}
+    return {key: _with_numbers(value) for key, value in settings.items()}
 
 
-def _number(value: Any) -> Any:
+def _with_numbers(value: Any) -> Any:
     """YAML 1.1 reads 1e-4 as text."""
     if isinstance(value, list):
-        return [_number(element) for element in value]
-    return (
-        float(value) if isinstance(value, str) and re.fullmatch(r"[\d.]+e-?\d+", value) else value
-    )
+        return [_with_numbers(element) for element in value]
+    if isinstance(value, str) and re.fullmatch(r"[\d.]+e-?\d+", value):
+        return float(value)
+    return value
 
 
 class Config(dict[str, Any]):
-    """As in RecBole, a missing key reads as None, and keys are attributes too."""
+    """A network's settings. As in RecBole, a missing key reads as None, and keys are attributes."""
 
     def __init__(self, **settings: Any) -> None:
-        super().__init__(_FIELDS | settings)
+        super().__init__(_FIELD_KEYS | settings)
 
     def __missing__(self, key: str) -> None:
         return None
@@ -74,98 +100,164 @@ class Config(dict[str, Any]):
 
 
 def tokens(features: Features, prefix: str) -> dict[str, Array]:
-    """Attributes as RecBole's token fields: codes from 1, with a row of padding on top."""
+    """Features as RecBole's token fields. Text is left out.
+
+    Args:
+        features: The features of N users or items.
+        prefix: "user" or "item", which starts each field's name.
+
+    Returns:
+        Each field's codes, [N + 1], or [N + 1, tags] with each row's first 32 tags.
+        Row 0 is padding, and code 0 is a missing value.
+    """
     fields = {}
-    for name, column in features.of_kind("categorical", "multi", "numeric").columns.items():
-        codes = column.values
-        if column.kind == "numeric":
-            codes = np.where(
-                np.isnan(codes),
-                -1,
-                (column.scaled().clip(0, 1) * (_BANDS - 0.001)).astype(np.int64),
-            )
-        fields[f"{prefix}_{name}"] = np.concatenate([np.zeros_like(codes[:1]), codes + 1])
+    for name, feature in features.of_kind("categorical", "multi", "numeric").columns.items():
+        codes = _codes(feature) + 1
+        padding = np.zeros_like(codes[:1])
+        fields[f"{prefix}_{name}"] = np.concatenate([padding, codes])
     return fields
 
 
-class Data:
-    """The part of RecBole's `Dataset` that its networks read, over our training rows."""
+def _codes(feature: Feature) -> Array:
+    """Category numbers from 0, with -1 for a missing value."""
+    if feature.kind == "numeric":
+        bands = (feature.scaled().clip(0, 1) * (_BANDS - 0.001)).astype(np.int64)
+        return np.where(np.isnan(feature.values), -1, bands)
+    if feature.kind == "multi":
+        return feature.values[:, :_MAX_TAGS].astype(np.int64)
+    return feature.values
 
-    uid_field, iid_field, time_field = USER, ITEM, "timestamp"
+
+class Histories(NamedTuple):
+    """The items of each user, or the users of each item, padded on the right with 0."""
+
+    ids: Tensor  # [rows, longest]
+    values: Tensor  # [rows, longest]
+    lengths: Tensor  # [rows]
+
+
+class Data:
+    """The part of RecBole's `Dataset` that its networks read, under RecBole's names.
+
+    Args:
+        train: The training rows.
+        max_length: The width of a sequential network's histories; None for other networks.
+    """
+
+    uid_field = USER
+    iid_field = ITEM
+    time_field = TIME
 
     def __init__(self, train: Train, max_length: int | None) -> None:
-        self.train, self.field2seqlen = train, {HISTORY: max_length}
-        self.user_num, self.item_num, self.inter_num = (
-            train.n_users + 1,
-            train.n_items + 1,
-            len(train),
-        )
-        self.user_fields = {USER: np.arange(self.user_num)} | tokens(
-            demographics(train.user_features), "user"
-        )
-        self.item_fields = {ITEM: np.arange(self.item_num)} | tokens(train.item_features, "item")
-        self.field2type = {
-            name: FeatureType.TOKEN if codes.ndim == 1 else FeatureType.TOKEN_SEQ
-            for name, codes in (self.user_fields | self.item_fields).items()
-        }
+        self.train = train
+        self.field2seqlen = {HISTORY: max_length}
+        self.user_num = train.n_users + 1
+        self.item_num = train.n_items + 1
+        self.inter_num = len(train)
 
     def __deepcopy__(self, memo: object) -> "Data":
         return self  # it never changes
 
+    @cached_property
+    def user_fields(self) -> dict[str, Array]:
+        """The user id and the users' `tokens`."""
+        features = demographics(self.train.user_features)
+        return {USER: np.arange(self.user_num)} | tokens(features, "user")
+
+    @cached_property
+    def item_fields(self) -> dict[str, Array]:
+        """The item id and the items' `tokens`."""
+        return {ITEM: np.arange(self.item_num)} | tokens(self.train.item_features, "item")
+
+    @cached_property
+    def field2type(self) -> dict[str, Any]:
+        """Whether each field holds one token or several."""
+        return {
+            name: FeatureType.TOKEN if codes.ndim == 1 else FeatureType.TOKEN_SEQ
+            for name, codes in (self.user_fields | self.item_fields).items()
+        }
+
     def num(self, field: str) -> int:
-        return int((self.user_fields | self.item_fields)[field].max()) + 1
+        """The number of codes of a field, padding included."""
+        codes = (self.user_fields | self.item_fields)[field]
+        return int(codes.max()) + 1
 
     def fields(self, ftype: Any = None, source: list[Any] | None = None) -> list[str]:
-        of_source = {
+        """The names of the fields from the given sources, or else of all. All are tokens."""
+        by_source = {
             FeatureSource.USER_ID: [USER],
-            FeatureSource.USER: list(self.user_fields)[1:],
+            FeatureSource.USER: [name for name in self.user_fields if name != USER],
             FeatureSource.ITEM_ID: [ITEM],
-            FeatureSource.ITEM: list(self.item_fields)[1:],
+            FeatureSource.ITEM: [name for name in self.item_fields if name != ITEM],
         }
-        return [
-            name
-            for kind, names in of_source.items()
-            if not source or kind in source
-            for name in names
-        ]
+        wanted = [names for kind, names in by_source.items() if not source or kind in source]
+        return [name for names in wanted for name in names]
 
     @property
-    def inter_feat(self) -> dict[str, torch.Tensor]:
-        return {USER: torch.tensor(self.train.users + 1), ITEM: torch.tensor(self.train.items + 1)}
+    def inter_feat(self) -> Any:
+        """The training rows. A row's time is its position in its user's history."""
+        columns = {
+            USER: self.train.users + 1,
+            ITEM: self.train.items + 1,
+            TIME: self.train.positions,
+        }
+        return _interaction(columns)
 
     def get_item_feature(self) -> Any:
-        return Interaction({name: torch.tensor(codes) for name, codes in self.item_fields.items()})
+        """`item_fields` as tensors."""
+        return _interaction(self.item_fields)
 
     def get_user_feature(self) -> Any:
-        return Interaction({name: torch.tensor(codes) for name, codes in self.user_fields.items()})
+        """`user_fields` as tensors."""
+        return _interaction(self.user_fields)
 
     def inter_matrix(self, form: Any = "coo", value_field: str | None = None) -> Any:
-        rows, columns = self.train.matrix().nonzero()
+        """The sparse matrix [user_num, item_num] of the training rows.
+
+        Args:
+            form: SciPy's name for the layout.
+            value_field: With `RATING`, a cell holds the pair's latest rating; otherwise 1.
+        """
+        train = self.train
+        rows = last_occurrences(train.users * train.n_items + train.items)
+        values = train.ratings[rows] if value_field == RATING else np.ones(len(rows))
+        cells = (train.users[rows] + 1, train.items[rows] + 1)
         shape = (self.user_num, self.item_num)
-        return sparse.coo_matrix(
-            (np.ones(len(rows), np.float32), (rows + 1, columns + 1)), shape
-        ).asformat(form)
+        return sparse.coo_matrix((values.astype(np.float32), cells), shape).asformat(form)
 
     def history_item_matrix(
         self, value_field: str | None = None, max_history_len: int | None = None
     ) -> Histories:
-        return _padded(self.inter_matrix("csr"), max_history_len)
+        """Each user's items. As in RecBole, a row over `max_history_len` keeps a random few."""
+        return _histories(self.inter_matrix("csr", value_field), max_history_len)
 
     def history_user_matrix(
         self, value_field: str | None = None, max_history_len: int | None = None
     ) -> Histories:
-        return _padded(self.inter_matrix("csc"), max_history_len)
+        """Each item's users, as in `history_item_matrix`."""
+        return _histories(self.inter_matrix("csc", value_field), max_history_len)
 
 
-def _padded(matrix: Any, most: int | None) -> Histories:
-    """As in RecBole, a row of more than `most` keeps a random few."""
-    members, lengths = matrix.indices.astype(np.int64), np.diff(matrix.indptr)
-    if most:
+def last_occurrences(keys: Array) -> Array:
+    """The index of the last occurrence of each distinct key, in order of key."""
+    _, from_end = np.unique(keys[::-1], return_index=True)
+    return np.asarray(len(keys) - 1 - from_end)
+
+
+def _interaction(columns: dict[str, Array]) -> Any:
+    return Interaction({name: torch.tensor(values) for name, values in columns.items()})
+
+
+def _histories(matrix: Any, max_length: int | None) -> Histories:
+    """The rows of a CSR matrix, or the columns of a CSC matrix."""
+    starts = matrix.indptr[:-1]
+    lengths = np.diff(matrix.indptr)
+    order = np.arange(matrix.nnz)
+    if max_length:
         owners = np.repeat(np.arange(len(lengths)), lengths)
-        members, lengths = (
-            members[np.lexsort([torch.rand(matrix.nnz).numpy(), owners])],
-            lengths.clip(max=most),
-        )
-    rows = Ragged(members, matrix.indptr[:-1], lengths)
-    ids = torch.tensor(rows.padded(int(rows.lengths.max()), 0))
-    return ids, (ids > 0).float(), torch.tensor(rows.lengths).long()
+        order = np.lexsort([torch.rand(matrix.nnz).numpy(), owners])
+        lengths = lengths.clip(max=max_length)
+    width = int(lengths.max())
+    ids = Ragged(matrix.indices[order], starts, lengths).padded(width, 0)
+    values = Ragged(matrix.data[order], starts, lengths).padded(width, 0)
+    return Histories(torch.tensor(ids).long(), torch.tensor(values), torch.tensor(lengths).long())

@@ -1,119 +1,310 @@
-"""RecBole's other models, and how each differs from the usual one of its family. Plain data."""
+"""RecBole's other models, and how each differs from the usual one of its family.
+
+This is plain data, so that listing the models imports neither torch nor RecBole.
+"""
 
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+Family = Literal["general", "sequential", "context_aware"]
+Training = Literal["rows", "users", "alternating", "masked", "closed_form"]
+
 
 @dataclass(frozen=True)
 class Traits:
-    batch: Literal["rows", "users", "none", "masked"] = "rows"  # "none": building it fits it
-    settings: dict[str, Any] = field(default_factory=dict)  # config keys and training defaults
-    loss_arguments: dict[str, Any] = field(default_factory=dict)
-    each_epoch: str | None = None  # a method to call before each epoch
-    square: bool = False  # it holds matrices of items by items
+    """How to run a network, and what to offer of it.
+
+    Attributes:
+        training: On `rows` or on whole `users`; `alternating` as RecVAE, `masked` as BERT4Rec;
+            or in `closed_form`, when the network is built.
+        settings: Defaults in place of RecBole's and of the family's.
+        choices: The only values that a parameter takes.
+        not_offered: Parameters that keep their defaults, since another value would do nothing
+            or crash.
+        only_with: For a parameter that acts only under some values of another: that other's
+            name, and those values.
+        holds_item_pairs: Whether a closed form needs matrices of items by items.
+    """
+
+    training: Training = "rows"
+    settings: dict[str, Any] = field(default_factory=dict)
+    choices: dict[str, tuple[Any, ...]] = field(default_factory=dict)
+    not_offered: tuple[str, ...] = ()
+    only_with: dict[str, tuple[str, tuple[Any, ...]]] = field(default_factory=dict)
+    holds_item_pairs: bool = False
 
 
 @dataclass(frozen=True)
-class Listed:
-    family: Literal["general", "sequential", "context_aware"]
+class Entry:
+    """A model of the catalogue, under the name of RecBole's class."""
+
+    family: Family
     name: str
     summary: str
     traits: Traits = field(default_factory=Traits)
-    needs_genres: bool = False
+
+    @property
+    def needs_genres(self) -> bool:
+        """Whether the network reads items' genres by default."""
+        return "item_genres" in self.traits.settings.get("selected_features", ())
 
 
-def _users(**more: Any) -> Traits:
-    return Traits("users", **more)
+def _general(name: str, summary: str, **traits: Any) -> Entry:
+    return Entry("general", name, summary, Traits(**traits))
 
 
-def _with(**settings: Any) -> Traits:
-    return Traits(settings=settings)
+def _sequential(name: str, summary: str, **traits: Any) -> Entry:
+    return Entry("sequential", name, summary, Traits(**traits))
 
 
-_CLOSED = Traits("none", square=True)
-_GRAPH = _with(learning_rate=2e-2, batch_size=8192)
-_WHOLE_HISTORY = _with(
-    batch_size=128, split_to=32
-)  # each example and candidate holds a padded history
-_GENRES = _with(selected_features=["item_genres"]), True
+def _context_aware(name: str, summary: str, **traits: Any) -> Entry:
+    return Entry("context_aware", name, summary, Traits(**traits))
 
-_GENERAL: list[tuple[Any, ...]] = [
-    ("ADMMSLIM", "Sparse item-to-item weights by ADMM", _CLOSED),
-    ("CDAE", "A denoising autoencoder with user vectors", _users()),
-    ("DGCF", "Graph convolution with disentangled intents", _GRAPH),
-    ("DiffRec", "A diffusion model of a user's items", _users()),
-    ("DMF", "Two towers over rows and columns of the matrix"),
-    ("ENMF", "Matrix factorisation without sampling", _users(settings={"learning_rate": 5e-2})),
-    ("FISM", "Factored item similarity", _WHOLE_HISTORY),
-    ("LightGCN", "Graph convolution without weights", _GRAPH),
-    ("LINE", "First- and second-order graph embeddings"),
-    ("MacridVAE", "A variational autoencoder with disentangled concepts", _users()),
-    ("MultiDAE", "A denoising autoencoder with a multinomial loss", _users()),
-    ("MultiVAE", "A variational autoencoder with a multinomial loss", _users()),
-    ("NAIS", "Item similarity with attention", _WHOLE_HISTORY),
-    ("NCEPLRec", "Noise-contrastive projected linear model", _CLOSED),
-    ("NGCF", "Graph convolution with feature interaction", _with(batch_size=8192)),
-    (
+
+# `layer_rate` has nothing to act on where all weights are embeddings. `precision` has nothing to
+# act on without a dense matrix product, and torch's sparse products fail in bfloat16.
+_ONLY_EMBEDDINGS = ("layer_rate", "precision")
+
+_GRAPH = {"learning_rate": 2e-2, "batch_size": 8192}  # each step convolves the whole graph
+_WHOLE_HISTORY = {"batch_size": 128, "split_to": 32}  # each example holds a padded history
+# Training ends long before RecBole's 200,000 steps, so the cap would never apply. Its cap of 0.2,
+# once reached, lowers validation scores.
+_ANNEALING = {"total_anneal_steps": 200, "anneal_cap": 0.02}
+_GENRES = {"selected_features": ["item_genres"]}
+_SLOW_LAYERS = {"layer_rate": 0.1}  # at the family's 0.3, FDSA lags and SASRecF learns nothing
+
+_LOSSES = {"loss_type": ("CE", "BPR")}
+_ACTIVATIONS = {"hidden_act": ("gelu", "relu", "swish", "tanh", "sigmoid")}
+_TRANSFORMER = _LOSSES | _ACTIVATIONS
+_TAG_POOLING = {"pooling_mode": ("mean", "max", "sum")}
+_CORE_TRANSFORMER_KEYS = (
+    "n_layers",
+    "n_heads",
+    "inner_size",
+    "hidden_dropout_prob",
+    "attn_dropout_prob",
+    "hidden_act",
+    "layer_norm_eps",
+)
+
+_GENERAL = [
+    _general(
+        "ADMMSLIM",
+        "Sparse item-to-item weights by ADMM",
+        training="closed_form",
+        holds_item_pairs=True,
+    ),
+    _general(
+        "CDAE",
+        "A denoising autoencoder with user vectors",
+        training="users",
+        choices={
+            "loss_type": ("BCE", "MSE"),
+            "hid_activation": ("relu", "sigmoid", "tanh"),
+            "out_activation": ("sigmoid", "relu"),
+        },
+    ),
+    _general(
+        "DGCF",
+        "Graph convolution with disentangled intents",
+        settings=_GRAPH,
+        not_offered=_ONLY_EMBEDDINGS,
+    ),
+    _general(
+        "DiffRec",
+        "A diffusion model of a user's items",
+        training="users",
+        choices={
+            "noise_schedule": ("linear", "linear-var", "cosine", "binomial"),
+            "mean_type": ("x0", "eps"),
+            "mlp_act_func": ("tanh", "relu", "sigmoid", "leakyrelu"),
+        },
+        only_with={
+            "w_min": ("time-aware", (True,)),
+            "w_max": ("time-aware", (True,)),
+            "noise_scale": ("noise_schedule", ("linear", "linear-var")),
+            "noise_min": ("noise_schedule", ("linear", "linear-var")),
+            "noise_max": ("noise_schedule", ("linear", "linear-var")),
+        },
+    ),
+    _general(
+        "DMF",
+        "Two towers over rows and columns of the matrix",
+        choices={"inter_matrix_type": ("01", "rating")},
+        not_offered=("embedding_size",),
+    ),
+    _general(
+        "ENMF",
+        "Matrix factorisation without sampling",
+        training="users",
+        settings={"learning_rate": 5e-2},
+    ),
+    _general("FISM", "Factored item similarity", settings=_WHOLE_HISTORY),
+    _general(
+        "LightGCN",
+        "Graph convolution without weights",
+        settings=_GRAPH,
+        not_offered=_ONLY_EMBEDDINGS,
+    ),
+    _general(
+        "LINE",
+        "First- and second-order graph embeddings",
+        choices={"order": (1, 2)},
+        not_offered=_ONLY_EMBEDDINGS,
+        only_with={"second_order_loss_weight": ("order", (2,))},
+    ),
+    _general(
+        "MacridVAE",
+        "A variational autoencoder with disentangled concepts",
+        training="users",
+        settings=_ANNEALING,
+    ),
+    _general("MultiDAE", "A denoising autoencoder with a multinomial loss", training="users"),
+    _general(
+        "MultiVAE",
+        "A variational autoencoder with a multinomial loss",
+        training="users",
+        settings=_ANNEALING,
+    ),
+    _general(
+        "NAIS",
+        "Item similarity with attention",
+        settings=_WHOLE_HISTORY,
+        choices={"algorithm": ("prod", "concat")},
+    ),
+    _general("NCEPLRec", "Noise-contrastive projected linear model", training="closed_form"),
+    _general(
+        "NGCF",
+        "Graph convolution with feature interaction",
+        settings={"batch_size": 8192},
+        not_offered=("precision",),
+    ),
+    _general(
         "RecVAE",
         "A variational autoencoder with a composite prior",
-        _users(loss_arguments={"encoder_flag": True}, each_epoch="update_prior"),
+        training="alternating",
+        settings={"learning_rate": 5e-3},
+        only_with={"beta": ("gamma", (0,))},
     ),
-    ("SGL", "LightGCN with self-supervised views", _GRAPH),
-    (
+    _general(
+        "SGL",
+        "LightGCN with self-supervised views",
+        settings=_GRAPH,
+        choices={"type": ("ED", "ND", "RW")},
+        not_offered=_ONLY_EMBEDDINGS,
+    ),
+    _general(
         "SimpleX",
         "A cosine contrastive loss over users and histories",
-        _with(train_neg_sample_args={"sample_num": 1}),
+        settings={"train_neg_sample_args": {"sample_num": 1}},
+        choices={"aggregator": ("mean", "user_attention", "self_attention")},
     ),
-    ("SLIMElastic", "Sparse item-to-item weights by elastic net", _CLOSED),
+    _general(
+        "SLIMElastic",
+        "Sparse item-to-item weights by elastic net",
+        training="closed_form",
+        holds_item_pairs=True,
+    ),
 ]
-_SEQUENTIAL: list[tuple[Any, ...]] = [
-    ("BERT4Rec", "A bidirectional transformer with masked items", Traits("masked")),
-    ("CORE", "Sessions encoded in the items' own space"),
-    ("DIN", "Attention from the candidate to the history"),
-    ("FDSA", "Self-attention over items and over their features", *_GENRES),
-    ("FOSSIL", "Item similarity with a high-order Markov chain"),
-    ("FPMC", "A factorised personal Markov chain"),
-    ("GCSAN", "A session graph with self-attention"),
-    ("GRU4RecF", "GRUs over items and over their features", *_GENRES),
-    ("HGN", "Hierarchical gating"),
-    ("HRM", "Pooled representations of user and latest items"),
-    ("LightSANs", "Low-rank self-attention"),
-    ("NARM", "A GRU with attention"),
-    ("NextItNet", "Dilated causal convolutions", _with(block_num=1)),
-    ("NPE", "Personalised item embeddings"),
-    ("RepeatNet", "Repeat or explore decoders"),
-    ("SASRecF", "SASRec with item features", *_GENRES),
-    ("SHAN", "Attention over long- and short-term items"),
-    ("SINE", "Sparse interests from a pool of concepts"),
-    ("SRGNN", "A gated graph network over the session"),
-    ("STAMP", "Attention with priority for the last item"),
-    ("TransRec", "Users as translations between items"),
+_SEQUENTIAL = [
+    _sequential(
+        "BERT4Rec",
+        "A bidirectional transformer with masked items",
+        training="masked",
+        choices=_TRANSFORMER,
+    ),
+    _sequential(
+        "CORE",
+        "Sessions encoded in the items' own space",
+        choices=_ACTIVATIONS | {"dnn_type": ("trm", "ave")},
+        not_offered=("loss_type", "initializer_range"),
+        only_with=dict.fromkeys(_CORE_TRANSFORMER_KEYS, ("dnn_type", ("trm",))),
+    ),
+    _sequential("DIN", "Attention from the candidate to the history", choices=_TAG_POOLING),
+    _sequential(
+        "FDSA",
+        "Self-attention over items and over their features",
+        settings=_GENRES | _SLOW_LAYERS,
+        choices=_TRANSFORMER | _TAG_POOLING,
+    ),
+    _sequential("FOSSIL", "Item similarity with a high-order Markov chain", choices=_LOSSES),
+    _sequential(
+        "FPMC",
+        "A factorised personal Markov chain",
+        not_offered=("loss_type", "layer_rate", "max_length"),
+    ),
+    _sequential("GCSAN", "A session graph with self-attention", choices=_TRANSFORMER),
+    _sequential(
+        "GRU4RecF",
+        "GRUs over items and over their features",
+        settings=_GENRES,
+        choices=_LOSSES | _TAG_POOLING,
+    ),
+    _sequential(
+        "HGN", "Hierarchical gating", choices=_LOSSES | {"pooling_type": ("average", "max")}
+    ),
+    _sequential(
+        "HRM",
+        "Pooled representations of user and latest items",
+        choices=_LOSSES
+        | {"pooling_type_layer_1": ("max", "average"), "pooling_type_layer_2": ("max", "average")},
+        not_offered=("layer_rate",),
+    ),
+    _sequential("LightSANs", "Low-rank self-attention", choices=_TRANSFORMER),
+    _sequential("NARM", "A GRU with attention", choices=_LOSSES),
+    _sequential(
+        "NextItNet", "Dilated causal convolutions", settings={"block_num": 1}, choices=_LOSSES
+    ),
+    _sequential(
+        "NPE", "Personalised item embeddings", choices=_LOSSES, not_offered=("layer_rate",)
+    ),
+    _sequential("RepeatNet", "Repeat or explore decoders", not_offered=("loss_type",)),
+    _sequential(
+        "SASRecF",
+        "SASRec with item features",
+        settings=_GENRES | _SLOW_LAYERS,
+        choices=_TRANSFORMER | _TAG_POOLING,
+    ),
+    _sequential("SHAN", "Attention over long- and short-term items", choices=_LOSSES),
+    _sequential(
+        "SINE",
+        "Sparse interests from a pool of concepts",
+        settings={"loss_type": "NLL"},  # cross-entropy plus the penalty on the concepts
+        choices={"loss_type": ("NLL", "CE", "BPR")},
+        only_with={"reg_loss_ratio": ("loss_type", ("NLL",))},
+    ),
+    _sequential("SRGNN", "A gated graph network over the session", choices=_LOSSES),
+    _sequential("STAMP", "Attention with priority for the last item", choices=_LOSSES),
+    _sequential(
+        "TransRec", "Users as translations between items", not_offered=("precision", "max_length")
+    ),
 ]
-_CONTEXT: list[tuple[Any, ...]] = [
-    ("AFM", "A factorisation machine with attention"),
-    ("AutoInt", "Self-attention over fields"),
-    ("DCN", "Deep and cross network"),
-    ("DCNV2", "Deep and cross network, version 2", _with(mlp_hidden_size=[128, 128])),
-    ("DeepFM", "A factorisation machine with an MLP"),
-    ("DSSM", "A user tower and an item tower"),
-    ("EulerNet", "Feature interaction in complex space"),
-    ("FFM", "A field-aware factorisation machine"),
-    ("FiGNN", "A graph network over fields"),
-    ("FM", "A factorisation machine"),
-    ("FNN", "An MLP over field embeddings"),
-    ("FwFM", "A field-weighted factorisation machine"),
-    ("LR", "Logistic regression"),
-    ("NFM", "A neural factorisation machine"),
-    ("PNN", "Product layers and an MLP"),
-    ("WideDeep", "A linear model with an MLP"),
-    ("xDeepFM", "Compressed interactions with an MLP", _with(cin_layer_size=[32, 32])),
+_CONTEXT_AWARE = [
+    _context_aware("AFM", "A factorisation machine with attention"),
+    _context_aware("AutoInt", "Self-attention over fields"),
+    _context_aware("DCN", "Deep and cross network"),
+    _context_aware(
+        "DCNV2",
+        "Deep and cross network, version 2",
+        settings={"mlp_hidden_size": [128, 128]},
+        choices={"structure": ("stacked", "parallel")},
+        only_with={"expert_num": ("mixed", (True,)), "low_rank": ("mixed", (True,))},
+    ),
+    _context_aware("DeepFM", "A factorisation machine with an MLP"),
+    _context_aware("DSSM", "A user tower and an item tower", not_offered=("double_tower",)),
+    _context_aware("EulerNet", "Feature interaction in complex space"),
+    _context_aware("FFM", "A field-aware factorisation machine", not_offered=("precision",)),
+    _context_aware("FiGNN", "A graph network over fields"),
+    _context_aware("FM", "A factorisation machine", not_offered=("precision",)),
+    _context_aware("FNN", "An MLP over field embeddings"),
+    _context_aware("FwFM", "A field-weighted factorisation machine", not_offered=("precision",)),
+    _context_aware("LR", "Logistic regression", not_offered=("precision", "embedding_size")),
+    _context_aware("NFM", "A neural factorisation machine"),
+    _context_aware("PNN", "Product layers and an MLP"),
+    _context_aware("WideDeep", "A linear model with an MLP"),
+    _context_aware(
+        "xDeepFM", "Compressed interactions with an MLP", settings={"cin_layer_size": [32, 32]}
+    ),
 ]
 
-CATALOGUE = {
-    listed.name: listed
-    for listed in (
-        *(Listed("general", *row) for row in _GENERAL),
-        *(Listed("sequential", *row) for row in _SEQUENTIAL),
-        *(Listed("context_aware", *row) for row in _CONTEXT),
-    )
-}
+CATALOGUE = {entry.name: entry for entry in _GENERAL + _SEQUENTIAL + _CONTEXT_AWARE}

@@ -1,0 +1,345 @@
+"""The adapter that runs RecBole's other models: histories, masks and parameters."""
+
+import random
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from helpers import make
+from numpy.testing import assert_allclose
+from pydantic import ValidationError
+from torch.overrides import TorchFunctionMode
+
+from recarena import NEW_USER, CannotRun, Context, Feature, Features, Queries, Ragged, Train
+from recarena_plugins.recbole import bridge
+from recarena_plugins.recbole.catalogue import CATALOGUE
+from recarena_plugins.recbole.generic import adapt
+
+pytestmark = pytest.mark.filterwarnings("ignore:::recbole", "ignore:__array_wrap__")
+
+N_ITEMS = 30
+GENERAL = [name.lower() for name, entry in CATALOGUE.items() if entry.family == "general"]
+ID_ONLY = ["dgcf", "enmf", "lightgcn", "line", "ngcf", "sgl"]
+READERS = [name for name in GENERAL if name not in ID_ONLY]
+# Small networks are quick, and small penalties leave weights on so little data.
+SMALL = {
+    "admmslim": {"lambda1": 0.01, "lambda2": 1.0, "rho": 10.0},
+    "slimelastic": {"alpha": 0.01},
+    "nceplrec": {"rank": 5},
+    "recvae": {"hidden_dimension": 16, "latent_dimension": 4},
+}
+
+
+def train_of(histories, n_items=N_ITEMS):
+    """Training rows from a list of items for each user, with seeded ratings and genres."""
+    rng = np.random.default_rng(0)
+    users, items = Ragged.of(histories).flat()
+    genres = Feature("multi", rng.integers(4, size=(n_items, 2)), tuple("abcd"))
+    return Train(
+        n_users=len(histories),
+        n_items=n_items,
+        users=users,
+        items=items,
+        ratings=rng.integers(1, 6, len(items)).astype(np.float32),
+        times=np.arange(len(items)),
+        user_features=Features(len(histories), {}),
+        item_features=Features(n_items, {"genres": genres}),
+    )
+
+
+def random_train(lengths):
+    rng = np.random.default_rng(0)
+    return train_of([rng.permutation(N_ITEMS)[:length].tolist() for length in lengths])
+
+
+TRAIN = random_train([5, 6, 7, 8] * 3)
+
+
+def prepared(name, train=TRAIN, **params):
+    model = make(name, **params)
+    model.prepare(train, Context())
+    return model
+
+
+def trained(name, train=TRAIN, **params):
+    """A model after one epoch, unless `params` say otherwise."""
+    random.seed(0)
+    np.random.seed(0)
+    params = SMALL.get(name, {}) | params
+    if "epochs" in make(name).Params.model_fields:
+        params = {"epochs": 1, "batch_size": 40} | params
+    model = make(name, **params)
+    list(model.fit(train, Context()) or ())
+    return model
+
+
+def scores(model, queries=TRAIN.by_user):
+    return model.score(queries, np.tile(np.arange(N_ITEMS), (len(queries), 1)))
+
+
+def queries_of(users, histories):
+    """Queries whose rows are rated 5, and are later than every training row."""
+    return Queries(
+        users=np.array(users),
+        histories=Ragged.of(histories),
+        ratings=Ragged.of([[5] * len(items) for items in histories], np.float32),
+        times=Ragged.of([range(1000, 1000 + len(items)) for items in histories]),
+        user_features=Features(len(users), {}),
+    )
+
+
+def with_one_more_item():
+    """Two queries of user 0: with their training rows alone, and with a revealed row too."""
+    seen = TRAIN.by_user.histories[0].tolist()
+    revealed = next(item for item in np.argsort(-TRAIN.item_counts) if item not in seen)
+    return queries_of([0, 0], [[], [revealed]])
+
+
+def differ(first, second):
+    return np.abs(first - second).max() > 1e-3 * first.std()
+
+
+# Histories
+
+
+@pytest.mark.parametrize("name", GENERAL)
+def test_a_revealed_row_changes_the_scores_of_just_the_models_that_say_so(name):
+    model = trained(name)
+    without, with_row = scores(model, with_one_more_item())
+    assert model.reads_history == (name in READERS)
+    assert differ(without, with_row) == model.reads_history
+
+
+def test_sequential_models_read_histories_and_context_aware_ones_do_not():
+    assert make("stamp").reads_history
+    assert not make("fm").reads_history
+
+
+@pytest.mark.parametrize(
+    ("name", "params"),
+    [(name, {}) for name in READERS]
+    + [("dmf", {"inter_matrix_type": "rating"}), ("diffrec", {"time-aware": True})],
+)
+def test_with_nothing_revealed_the_scores_are_those_of_the_networks_own_tables(name, params):
+    model = trained(name, **params)
+    ours = scores(model)
+    with torch.no_grad():
+        theirs = model.network.full_sort_predict({bridge.USER: torch.arange(TRAIN.n_users) + 1})
+    theirs = theirs.reshape(TRAIN.n_users, -1)[:, 1:].numpy()
+    assert_allclose(ours, theirs, rtol=1e-5, atol=1e-3 * theirs.std())
+
+
+@pytest.mark.parametrize("name", ["multivae", "nceplrec"])
+def test_a_new_user_is_scored_like_a_known_one_with_the_same_items(name):
+    items = TRAIN.by_user.histories[3].tolist()
+    known, new = scores(trained(name), queries_of([3, NEW_USER], [[], items]))
+    assert_allclose(new, known, atol=1e-5)
+
+
+def test_a_closed_form_gives_popularity_to_a_user_of_whom_nothing_is_known():
+    row = scores(trained("slimelastic"), queries_of([NEW_USER], [[]]))[0]
+    assert_allclose(row / row.sum(), TRAIN.item_counts / len(TRAIN), atol=1e-6)
+
+
+def test_simplex_scores_from_the_latest_items_of_a_long_history():
+    model = trained("simplex", history_len=2)
+    first, other_start, other_end = scores(
+        model, queries_of([0, 0, 0], [[1, 2, 3], [4, 2, 3], [1, 2, 4]])
+    )
+    assert not differ(first, other_start)
+    assert differ(first, other_end)
+
+
+def test_a_subclass_of_an_autoencoder_reads_histories_too():
+    class Mine(bridge.network_class("general", "MultiDAE")):
+        pass
+
+    model = adapt(Mine, mlp_hidden_size=[8], latent_dimension=4, dropout_prob=0.1)(epochs=1)
+    list(model.fit(TRAIN, Context()))
+    assert differ(*scores(model, with_one_more_item()))
+
+
+def test_our_nceplrec_gives_recboles_scores():
+    model = trained("nceplrec", beta=0.8)
+    config = bridge.Config(**model.params.model_dump(), device="cpu", seed=0)
+    network = bridge.network_class("general", "NCEPLRec")(config, bridge.Data(TRAIN, None))
+    theirs = network.full_sort_predict({bridge.USER: torch.arange(TRAIN.n_users) + 1})
+    assert_allclose(scores(model), theirs.view(TRAIN.n_users, -1)[:, 1:], atol=1e-5)
+
+
+# BERT4Rec
+
+
+def masks_in_last_rows(lengths, **params):
+    """BERT4Rec's example for each user's last row: the model, the batch, and its masks."""
+    train = random_train(lengths)
+    model = prepared("bert4rec", train, **params)
+    batch = model.examples(np.cumsum(lengths) - 1)
+    return model, batch, batch[bridge.MASKED_HISTORY] == model.network.mask_token
+
+
+def test_bert4rec_masks_a_share_of_each_history():
+    _, _, is_masked = masks_in_last_rows([2, 3, 5, 10, 20, 25], mask_ratio=0.2, ft_ratio=0)
+    assert is_masked.sum(dim=1).tolist() == [1, 1, 1, 2, 4, 4]
+
+
+def test_bert4rec_leaves_an_item_to_read_and_has_a_target_for_every_mask():
+    model, batch, is_masked = masks_in_last_rows([2, 4], mask_ratio=1, ft_ratio=0)
+    assert is_masked.sum(dim=1).tolist() == [1, 3]
+    for user, history in enumerate(model.train.by_user.histories):
+        positions = batch[bridge.MASKED_POSITIONS][user]
+        targets = batch[bridge.MASKED_ITEMS][user][positions > 0] - 1
+        assert targets.tolist() == history[positions[positions > 0].numpy()].tolist()
+        assert len(targets) == len(history) - 1
+
+
+@pytest.mark.parametrize("ft_ratio", [0, 0.3, 1])
+def test_ft_ratio_is_the_share_of_examples_that_mask_only_the_last_item(ft_ratio):
+    _, _, is_masked = masks_in_last_rows([20] * 400, ft_ratio=ft_ratio)
+    assert is_masked[:, -1].all()
+    assert (is_masked.sum(dim=1) == 1).float().mean() == pytest.approx(ft_ratio, abs=0.07)
+
+
+@pytest.mark.parametrize(
+    ("history", "window"), [([7], [8, 31, 0, 0]), ([1, 2, 3, 4, 5], [4, 5, 6, 31])]
+)
+def test_bert4rec_scores_a_mask_that_follows_the_history(history, window):
+    network = (model := trained("bert4rec", max_length=4)).network
+    state = network(torch.tensor([window]))[0, window.index(network.mask_token)]
+    expected = network.item_embedding.weight[1:-1] @ state + network.output_bias[1:]
+    assert_allclose(scores(model, queries_of([0], [history]))[0], expected.detach(), atol=1e-5)
+
+
+# Parameters
+
+
+@pytest.mark.parametrize(
+    ("name", "given", "change"),
+    [
+        ("ngcf", {}, {"node_dropout": 0.3}),
+        ("dmf", {}, {"inter_matrix_type": "rating"}),
+        ("diffrec", {}, {"time-aware": True}),
+        ("diffrec", {"time-aware": True}, {"w_min": 0.6}),
+        ("recvae", {}, {"n_enc_epochs": 1}),
+        ("recvae", {}, {"n_dec_epochs": 3}),
+        ("recvae", {"gamma": 0}, {"beta": 5.0}),
+        ("sine", {}, {"reg_loss_ratio": 1e4}),
+        ("multivae", {"epochs": 5, "batch_size": 1, "mlp_hidden_size": []}, {"anneal_cap": 0.2}),
+    ],
+)
+def test_a_parameter_changes_the_scores(name, given, change):
+    before = scores(trained(name, **given))
+    after = scores(trained(name, **given | change))
+    assert np.isfinite(after).all()
+    assert differ(before, after)
+
+
+@pytest.mark.parametrize("name", [name for name in CATALOGUE if CATALOGUE[name].traits.choices])
+def test_every_choice_trains(name):
+    for parameter, values in CATALOGUE[name].traits.choices.items():
+        for value in values[1:]:
+            model = prepared(name.lower(), **{parameter: value})
+            model.network.train()
+            assert model.loss(model.batches()[0][:4]).isfinite(), (parameter, value)
+
+
+@pytest.mark.parametrize("name", CATALOGUE)
+def test_no_parameter_takes_free_text(name):
+    fields = make(name.lower()).Params.model_fields
+    assert [key for key, field in fields.items() if field.annotation is str] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "params", "message"),
+    [
+        ("admmslim", {"epochs": 3}, "not permitted"),
+        ("lightgcn", {"layer_rate": 0.5}, "not permitted"),
+        ("sgl", {"precision": "bfloat16"}, "not permitted"),
+        ("repeatnet", {"loss_type": "BPR"}, "not permitted"),
+        ("narm", {"loss_type": "MSE"}, "'CE' or 'BPR'"),
+        ("narm", {"hidden_size": 1.5}, "integer"),
+        ("ngcf", {"node_dropout": 1.0}, "less than 1"),
+        ("dcnv2", {"expert_num": 2}, "expert_num does nothing unless mixed is True"),
+    ],
+)
+def test_a_value_that_would_crash_or_do_nothing_is_refused(name, params, message):
+    with pytest.raises(ValidationError, match=message):
+        make(name, **params)
+
+
+@pytest.mark.parametrize(
+    ("name", "params", "message"),
+    [
+        ("sasrecf", {"selected_features": ["brand"]}, "items have item_id, item_genres"),
+        ("dmf", {"user_hidden_size_list": [8]}, "must end in one size"),
+    ],
+)
+def test_settings_that_do_not_fit_are_named(name, params, message):
+    with pytest.raises(CannotRun, match=message):
+        prepared(name, **params)
+
+
+def test_recvae_trains_its_encoder_and_then_its_decoder():
+    model = prepared("recvae", batch_size=12, n_enc_epochs=2, n_dec_epochs=1, **SMALL["recvae"])
+    halves = []
+    for batch in model.batches():
+        model.network.zero_grad()
+        model.loss(batch).backward()
+        learning = [key for key, w in model.network.named_parameters() if w.grad is not None]
+        halves.append({key.split(".")[0] for key in learning})
+    assert halves == [{"encoder"}, {"encoder"}, {"decoder"}]
+    assert model.network.prior.encoder_old.fc1.weight.equal(model.network.encoder.fc1.weight)
+
+
+def test_ngcf_scores_without_dropout():
+    model = prepared("ngcf", message_dropout=0.5)
+    network = model.network.eval()
+    assert network()[0].equal(network()[0])
+    network.train()
+    assert not network()[0].equal(network()[0])
+
+
+def test_a_given_batch_of_users_is_not_shrunk():
+    model = prepared("multidae", batch_size=6)
+    assert [len(batch) for batch in model.batches()] == [6, 6]
+    assert model.default_batch_size() == 2
+
+
+# Memory and devices
+
+
+def test_one_item_with_many_tags_does_not_widen_every_example():
+    tags = np.full((N_ITEMS, 3000), -1)
+    tags[:, 0] = 0
+    tags[0] = np.arange(3000)
+    feature = Feature("multi", tags, tuple(map(str, range(3000))))
+    model = prepared("fm", replace(TRAIN, item_features=Features(N_ITEMS, {"tags": feature})))
+    assert model.examples(np.arange(5))["item_tags"].shape == (10, 32)
+
+
+class TensorTypes(TorchFunctionMode):
+    """Collects the type of every tensor that torch returns."""
+
+    def __init__(self):
+        super().__init__()
+        self.seen = set()
+
+    def __torch_function__(self, function, types, args=(), kwargs=None):
+        result = function(*args, **kwargs or {})
+        if isinstance(result, torch.Tensor):
+            self.seen.add(result.dtype)
+        return result
+
+
+@pytest.mark.parametrize(
+    ("name", "params"),
+    [("diffrec", {"time-aware": True}), ("dmf", {"inter_matrix_type": "rating"})],
+)
+def test_training_and_scoring_use_no_float64(name, params):
+    model = prepared(name, replace(TRAIN, ratings=TRAIN.ratings.astype(np.float64)), **params)
+    with TensorTypes() as types:
+        model.loss(model.batches()[0])
+        scores(model)
+    assert torch.float32 in types.seen
+    assert torch.float64 not in types.seen
