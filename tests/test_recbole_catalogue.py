@@ -6,12 +6,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from helpers import make
+from helpers import arena, figures, fitted, make
 from numpy.testing import assert_allclose
 from pydantic import ValidationError
 from torch.overrides import TorchFunctionMode
 
 from recarena import NEW_USER, CannotRun, Context, Feature, Features, Queries, Ragged, Train
+from recarena.testing import planted
 from recarena_plugins.recbole import bridge
 from recarena_plugins.recbole.catalogue import CATALOGUE
 from recarena_plugins.recbole.generic import adapt
@@ -209,6 +210,26 @@ def test_bert4rec_scores_a_mask_that_follows_the_history(history, window):
     state = network(torch.tensor([window]))[0, window.index(network.mask_token)]
     expected = network.item_embedding.weight[1:-1] @ state + network.output_bias[1:]
     assert_allclose(scores(model, queries_of([0], [history]))[0], expected.detach(), atol=1e-5)
+
+
+# Learning
+
+
+def gain_over_popularity(name, data, **params):
+    (ours,) = figures(fitted(name, data, **params), data, "ndcg@10")
+    (popularity,) = figures(fitted("pop", data), data, "ndcg@10")
+    return ours / popularity
+
+
+def test_bert4rec_learns_from_histories_of_three_items():
+    data = arena(planted(n_users=400, n_items=60, length=5).ratings)
+    assert gain_over_popularity("bert4rec", data, epochs=3) > 1.5
+
+
+def test_sasrecf_learns_at_its_default_rates():
+    # Planted structure is too plain to show the collapse, so this reads the bundled MovieLens.
+    data = arena("ml-100k", candidates=["uniform100"])
+    assert gain_over_popularity("sasrecf", data, epochs=1, max_length=3) > 1.3
 
 
 # Parameters
