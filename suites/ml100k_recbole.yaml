@@ -27,7 +27,7 @@ models:
   - {model: din, params: {epochs: 1, max_length: 10}}
   - {model: fdsa, params: {epochs: 1, max_length: 10}}
   - {model: fossil, params: {epochs: 1, max_length: 10}}
-  - {model: fpmc, params: {epochs: 1, max_length: 10}}
+  - {model: fpmc, params: {epochs: 1}}
   - {model: gcsan, params: {epochs: 1, max_length: 10}}
   - {model: gru4recf, params: {epochs: 1, max_length: 10}}
   - {model: hgn, params: {epochs: 1, max_length: 10}}
@@ -42,7 +42,7 @@ models:
   - {model: sine, params: {epochs: 1, max_length: 10}}
   - {model: srgnn, params: {epochs: 1, max_length: 10}}
   - {model: stamp, params: {epochs: 1, max_length: 10}}
-  - {model: transrec, params: {epochs: 1, max_length: 10}}
+  - {model: transrec, params: {epochs: 1}}
   - {model: afm, params: {epochs: 2}}
   - {model: autoint, params: {epochs: 2}}
   - {model: dcn, params: {epochs: 2}}

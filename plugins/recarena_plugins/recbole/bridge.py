@@ -124,7 +124,8 @@ def _codes(feature: Feature) -> Array:
         bands = (feature.scaled().clip(0, 1) * (_BANDS - 0.001)).astype(np.int64)
         return np.where(np.isnan(feature.values), -1, bands)
     if feature.kind == "multi":
-        return feature.values[:, :_MAX_TAGS].astype(np.int64)
+        width = min(_MAX_TAGS, int(feature.codes.lengths.max(initial=1)))
+        return feature.codes.head(np.array(width)).padded(width).astype(np.int64)
     return feature.values
 
 

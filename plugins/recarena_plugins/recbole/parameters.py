@@ -12,13 +12,14 @@ from pydantic import (
     model_validator,
 )
 
-from recarena.nn import Rate
+from recarena.nn import Rate, Size
 from recarena_plugins.recbole.catalogue import Traits
 
 _Share = Annotated[float, Field(ge=0, le=1)]
 
 # The types of RecBole's keys, by a pattern that fits the whole key and by the default's type.
 _TYPES: list[tuple[str, type, Any]] = [
+    (r".*embedding_size|hidden_size|latent_dimension", int, Size),
     (r".*(_size|_dimension|_heads|_len|_length|_epochs|_order)", int, PositiveInt),
     (r"k|kfac|k_interests|rank|low_rank|step|n_factors|n_iterations", int, PositiveInt),
     (r"block_num|expert_num|history_num_per_term", int, PositiveInt),

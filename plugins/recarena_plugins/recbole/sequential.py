@@ -8,7 +8,7 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from torch import nn
 
 from recarena import Array, CannotRun, Queries, Train
-from recarena.nn import row_batches
+from recarena.nn import Length, row_batches
 from recarena_plugins.recbole.bridge import (
     HISTORY,
     LENGTH,
@@ -27,7 +27,7 @@ class Sequential(General):
     """An example is a training row and the `max_length` items before it."""
 
     class Params(General.Params):
-        max_length: PositiveInt = 20
+        max_length: Length = 20
         batch_size: PositiveInt = 512
         layer_rate: PositiveFloat = 0.3
         learning_rate: PositiveFloat = 1e-2
