@@ -1,7 +1,7 @@
 PYTHON ?= python3
 SUITE ?= suites/ml100k_quick.yaml
 BIN := .venv/bin
-BENCHMARKS := $(BIN)/pytest benchmarks --benchmark-columns=min,median,rounds --benchmark-sort=name
+BENCHMARKS := $(BIN)/pytest tests/benchmarks --benchmark-columns=min,median,rounds --benchmark-sort=name
 
 .PHONY: run test lint bench bench-gains bench-scale peers
 
@@ -27,9 +27,9 @@ bench-scale: .venv/.installed-dev
 	$(BENCHMARKS) -m scale
 
 peers: .venv/.installed .peers/.installed
-	$(BIN)/python benchmarks/against_peers.py .peers/bin/python
+	$(BIN)/python tests/benchmarks/against_peers.py .peers/bin/python
 
-.peers/.installed: benchmarks/peers/requirements.txt
+.peers/.installed: tests/benchmarks/peers/requirements.txt
 	$(PYTHON) -m venv .peers
 	.peers/bin/pip install -r $<
 	touch $@

@@ -12,12 +12,12 @@ import yaml
 
 from recarena import Context, Model
 from recarena.evaluation.metrics import Metric
-from recarena.evaluation.tasks import evaluate_ranking, evaluate_rating
+from recarena.execution.fitting import epochs
+from recarena.protocol.experiment import Arena
+from recarena.protocol.tasks import evaluate_ranking, evaluate_rating
 from recarena.registry import Registry
-from recarena.running.arena import Arena
-from recarena.running.fitting import epochs
-from recarena.running.inspection import Recipe
-from recarena.running.suite_file import SuiteFile
+from recarena.suite.file import SuiteFile
+from recarena.suite.inspection import Recipe
 
 ROOT = Path(__file__).parents[1]
 BENCH = str(Path(sys.executable).with_name("bench"))

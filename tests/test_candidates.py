@@ -7,8 +7,8 @@ from helpers import Scorer, arena, figures, histories, random_rows
 from scipy.stats import chisquare
 
 from recarena import InputError, Ragged
-from recarena.data.candidates import draw_negatives
 from recarena.data.hashing import mix, text_keys
+from recarena.protocol.candidates import draw_negatives
 
 
 def keys(count):

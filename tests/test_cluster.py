@@ -9,7 +9,7 @@ import pytest
 from helpers import BENCH, ROOT, board, wait_until, without_costs, write_suite
 from pandas.testing import assert_frame_equal
 
-from recarena.records import read_results
+from recarena.store.records import read_results
 
 distributed = pytest.importorskip("distributed")
 DASK = str(Path(sys.executable).with_name("dask"))

@@ -9,10 +9,10 @@ import pytest
 from helpers import arena, random_rows
 
 from recarena import DatasetSpec, InputError, Tables
-from recarena.data import catalogue
+from recarena.protocol.experiment import Arena
+from recarena.reading import downloads
 from recarena.registry import Registry
-from recarena.running.arena import Arena
-from recarena.running.suite import Suite
+from recarena.suite.schema import Suite
 
 
 def archive():
@@ -44,7 +44,7 @@ class Handler(BaseHTTPRequestHandler):
 def load(tmp_path, monkeypatch):
     monkeypatch.setenv("BENCH_DATA", str(tmp_path / "a/b/data"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.setattr(catalogue, "TIMEOUT", 1.5)
+    monkeypatch.setattr(downloads, "TIMEOUT", 1.5)
     server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
 
@@ -102,7 +102,7 @@ def test_a_dataset_plugin_may_bring_its_own_reader(load):
 
 def test_ml100k_needs_no_download(tmp_path, monkeypatch):
     monkeypatch.setenv("BENCH_DATA", str(tmp_path))
-    monkeypatch.setattr(catalogue, "_download", None)
+    monkeypatch.setattr(downloads, "_download", None)
     dataset = arena("ml-100k").dataset
     assert (len(dataset.user_ids), len(dataset.item_ids), len(dataset.rows)) == (943, 1682, 100_000)
     assert len(dataset.item_features["genres"].labels) == 19

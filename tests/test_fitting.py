@@ -6,12 +6,12 @@ import pytest
 from helpers import arena, histories, random_rows
 
 from recarena import Context, Model
-from recarena.records import Fit, UserResults
-from recarena.running.clock import Clock
-from recarena.running.fitting import EarlyStopping, fit_with_validation
-from recarena.running.inspection import Recipe
-from recarena.running.jobs import FinalJob, Outcome, TrialJob, Validation
-from recarena.running.saving import thaw
+from recarena.execution.clock import Clock
+from recarena.execution.fitting import EarlyStopping, fit_with_validation
+from recarena.execution.jobs import FinalJob, Outcome, TrialJob, Validation
+from recarena.store.pickles import thaw
+from recarena.store.records import Fit, UserResults
+from recarena.suite.inspection import Recipe
 
 RULES = Validation("ranking", "full", "hr@1", 3.5, patience=10, exclude_seen=True)
 JOB = {
@@ -101,7 +101,7 @@ def test_refit_takes_its_epochs_from_a_whole_trial_with_the_same_seed(status, ep
 def test_the_clock_stops_during_validation(monkeypatch):
     data, recipe = scripted("xvy")
     now = [0.0]
-    monkeypatch.setattr("recarena.running.fitting.perf_counter", lambda: now[0])
+    monkeypatch.setattr("recarena.execution.fitting.perf_counter", lambda: now[0])
 
     def validate(model):
         now[0] += 100

@@ -10,10 +10,10 @@ from helpers import BENCH, arena, bench, board, fitted, random_rows, write_suite
 
 import recarena
 from recarena import Context, Model
-from recarena.running import machine
-from recarena.running.pool import worker_contexts
-from recarena.running.request import Request
-from recarena.running.saving import freeze, thaw
+from recarena.execution import machine
+from recarena.execution.pool import worker_contexts
+from recarena.store.pickles import freeze, thaw
+from recarena.suite.request import Request
 
 
 def run(models, **settings):

@@ -15,10 +15,10 @@ from markdown_it import MarkdownIt
 from pandas.testing import assert_frame_equal
 
 import recarena
-from recarena.records import read_results, write_results
 from recarena.report.board import Board
 from recarena.report.sentences import cautions
 from recarena.report.tables import as_frame
+from recarena.store.records import read_results, write_results
 from recarena.testing import planted
 
 pytestmark = pytest.mark.draws

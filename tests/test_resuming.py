@@ -15,13 +15,14 @@ from pandas.testing import assert_frame_equal
 
 import recarena
 from recarena import InputError
-from recarena.records import read_results, read_table
-from recarena.running.code import CodeReader
+from recarena.store.fingerprints.code import CodeReader
+from recarena.store.records import read_results, read_table
 
 PLUGIN = """
 import numpy as np
 from borrowed_{name} import SPREAD
-from recarena import ModelSpec, hookimpl
+from recarena import ModelSpec
+from recarena import hookimpl
 from recarena_plugins.baselines.simple import Popularity
 
 @hookimpl

@@ -17,8 +17,8 @@ from pandas.testing import assert_frame_equal
 
 import recarena
 from recarena import files
-from recarena.folder import claim
-from recarena.running.code import CodeReader
+from recarena.store.fingerprints.code import CodeReader
+from recarena.store.folder import claim
 
 FAULTS = {
     "raise": "RuntimeError: the gears slipped",

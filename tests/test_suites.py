@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 from helpers import REGISTRY, random_rows
 
-from recarena.running import plan
-from recarena.running.suite_file import read_suite, shipped
+from recarena.suite import plan
+from recarena.suite.file import read_suite, shipped
 
 START = "dataset: ratings.csv\n"
 BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(

@@ -5,10 +5,10 @@ import pytest
 from helpers import board, without_costs, write_suite
 from pandas.testing import assert_frame_equal
 
-from recarena.records import Epoch, Fit, read_results
-from recarena.running.space import SPACE
-from recarena.running.suite import Tuning
-from recarena.running.tuning import Search
+from recarena.store.records import Epoch, Fit, read_results
+from recarena.suite.schema import Tuning
+from recarena.tuning.search import Search
+from recarena.tuning.space import SPACE
 
 
 def explore(space, score=lambda params: 0, sign=1, **tuning):

@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     from recarena.api.features import Feature, Features
     from recarena.api.inputs import NEW_USER, Context, Queries, Train
     from recarena.api.model import Model, Reranker
-    from recarena.data.tables import Tables
-    from recarena.running.run import run
+    from recarena.reading.tables import Tables
+    from recarena.runner.run import run
 
 __all__ = [
     "NEW_USER",
@@ -42,8 +42,8 @@ _MODULES = {
     "api.features": ("Feature", "Features"),
     "api.inputs": ("NEW_USER", "Context", "Queries", "Train"),
     "api.model": ("Model", "Reranker"),
-    "data.tables": ("Tables",),
-    "running.run": ("run",),
+    "reading.tables": ("Tables",),
+    "runner.run": ("run",),
 }
 
 

@@ -44,7 +44,7 @@ def models(name: Annotated[str | None, Argument(help="A model or a re-ranker.")]
             "summary",
         )
         return
-    from recarena.running.inspection import Recipe
+    from recarena.suite.inspection import Recipe
 
     is_reranker = name in registry.rerankers.offers and name not in registry.models.offers
     offer = registry.rerankers.find(name) if is_reranker else registry.models.find(name)
@@ -99,7 +99,7 @@ def datasets(
     """List the datasets, or describe one."""
     registry = open_registry()
     if name is None:
-        from recarena.data.catalogue import data_folder, find
+        from recarena.reading.downloads import data_folder, find
 
         rows = [
             [o.spec.name, "at hand" if find(o.spec) else "to download", o.spec.summary]
@@ -109,10 +109,10 @@ def datasets(
         typer.echo(f"\nDatasets are kept in {data_folder()}; set BENCH_DATA to change that.")
         return
     from recarena import files
-    from recarena.data.loading import load
+    from recarena.reading.loading import load
     from recarena.report.datasets import describe, pictures
     from recarena.report.markup import plain_table
-    from recarena.running.suite_file import SuiteFile, read_suite, shipped
+    from recarena.suite.file import SuiteFile, read_suite, shipped
 
     path = Path(name)
     if name not in registry.datasets.offers and (

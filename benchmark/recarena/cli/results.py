@@ -54,7 +54,7 @@ def recommend(
     from recarena.data.export import as_csv, as_file, check_table_name
     from recarena.report.grids import Cell, Grid
     from recarena.report.markup import plain_table
-    from recarena.running.recommending import Recommender
+    from recarena.serving.recommender import Recommender
 
     if out:
         check_table_name(out)

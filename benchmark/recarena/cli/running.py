@@ -38,9 +38,9 @@ def run(
     ] = None,
 ) -> None:
     """Run or resume a suite, and write its leaderboard."""
-    from recarena.running.coordinator import run_suite
-    from recarena.running.request import Request, names_in
-    from recarena.running.suite_file import read_suite
+    from recarena.runner.coordinator import run_suite
+    from recarena.suite.file import read_suite
+    from recarena.suite.request import Request, names_in
 
     request = Request(
         out=out,
@@ -90,9 +90,9 @@ def split(suite: SuiteName, out: Annotated[Path, Option(help="The folder to writ
     from recarena import files
     from recarena.data.export import as_file, split_tables
     from recarena.errors import InputError
+    from recarena.protocol.experiment import Arena
     from recarena.registry import Registry
-    from recarena.running.arena import Arena
-    from recarena.running.suite_file import read_suite
+    from recarena.suite.file import read_suite
 
     arena = Arena.of(read_suite(suite).suite(), Registry())
     inputs = {source.resolve() for _, source in arena.suite.dataset if isinstance(source, Path)}

@@ -8,9 +8,9 @@ import pandas as pd
 from recarena.api.arrays import Array, read_only
 from recarena.api.features import Features
 from recarena.api.inputs import Train
-from recarena.data.attributes import item_tags
-from recarena.data.cells import ticks_per_second
 from recarena.data.hashing import digest, mix, salt, text_keys
+from recarena.reading.attributes import item_tags
+from recarena.reading.cells import ticks_per_second
 
 TRAIN, VALID, TEST = 0, 1, 2
 

@@ -8,11 +8,11 @@ import pandas as pd
 from pandas.api.types import is_string_dtype
 
 from recarena.api.arrays import Array
-from recarena.data.attributes import as_cells
 from recarena.data.dataset import Dataset, Ids
-from recarena.data.folds import Fold
-from recarena.data.splits import PART_NAMES
 from recarena.errors import InputError
+from recarena.protocol.folds import Fold
+from recarena.protocol.splits import PART_NAMES
+from recarena.reading.attributes import as_cells
 from recarena.text import guard_cell
 
 

@@ -7,8 +7,8 @@ import numpy as np
 from recarena.api.arrays import Array
 from recarena.data.dataset import Dataset, Ids
 from recarena.data.hashing import mix, salt
-from recarena.data.settings import Filters
 from recarena.errors import InputError
+from recarena.reading.settings import Filters
 from recarena.text import counted
 
 

@@ -7,8 +7,8 @@ import pandas as pd
 
 from recarena.api.arrays import Array, read_only
 from recarena.data.dataset import TEST, TRAIN, Dataset
-from recarena.data.settings import SplitSettings
 from recarena.errors import InputError
+from recarena.reading.settings import SplitSettings
 from recarena.text import counted, counted_with
 
 _LEAST_STEPS = 20  # so many rising ids in a row are no accident

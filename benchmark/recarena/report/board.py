@@ -6,9 +6,9 @@ from pathlib import Path
 
 from recarena.evaluation.metrics import Metric
 from recarena.evaluation.statistics import ALPHA, Estimate, compare_all
-from recarena.evaluation.tasks import PLAIN
-from recarena.records import Protocol, Reported, Results, UserResults, read_table
+from recarena.protocol.tasks import PLAIN
 from recarena.report.rows import Row
+from recarena.store.records import Protocol, Reported, Results, UserResults, read_table
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,10 @@ from typing import Any
 
 from recarena.evaluation.metrics import Metric
 from recarena.evaluation.statistics import Estimate
-from recarena.evaluation.tasks import RATED
-from recarena.records import Entry
+from recarena.protocol.tasks import RATED
 from recarena.report.board import Board
 from recarena.report.rows import Row
+from recarena.store.records import Entry
 from recarena.text import duration
 
 

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from recarena import files
 from recarena.errors import InputError
-from recarena.evaluation.tasks import PLAIN
-from recarena.records import Entry, Results, read_results, read_table
+from recarena.protocol.tasks import PLAIN
 from recarena.report.rows import row_label
+from recarena.store.records import Entry, Results, read_results, read_table
 
 # The parts of a protocol's identity, in the words of a refusal.
 _MUST_AGREE = {

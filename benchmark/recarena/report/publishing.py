@@ -5,12 +5,12 @@ from pathlib import Path
 
 from recarena import files
 from recarena.errors import InputError
-from recarena.folder import Marker, ResultsFolder, claim
-from recarena.records import Results, read_results
 from recarena.report import grids
 from recarena.report.board import Board
 from recarena.report.merging import merge
 from recarena.report.writing import render, write_board
+from recarena.store.folder import Marker, ResultsFolder, claim
+from recarena.store.records import Results, read_results
 
 _INDEX_MARK = "<!-- Written by `bench report`. -->"
 

@@ -9,7 +9,7 @@ import numpy as np
 from recarena.api.arrays import Array
 from recarena.evaluation.metrics import Metric, PerUser
 from recarena.evaluation.statistics import Estimate, Sample
-from recarena.records import Entry, Protocol, Status, UserResults
+from recarena.store.records import Entry, Protocol, Status, UserResults
 
 _LEAST_USERS = 20  # in a group that is shown
 

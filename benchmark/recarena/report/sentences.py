@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Sequence
 from itertools import combinations
 
-from recarena.records import Entry
 from recarena.report.board import Board
+from recarena.store.records import Entry
 from recarena.text import counted
 
 _NAMED_PAIRS = 3

@@ -7,10 +7,10 @@ from typing import Any
 import pandas as pd
 
 from recarena.data.export import as_csv
-from recarena.records import FORMAT, Protocol
 from recarena.report import sentences
 from recarena.report.board import Board
 from recarena.report.rows import Row
+from recarena.store.records import FORMAT, Protocol
 
 _COST = ("fit_seconds", "score_seconds", "peak_mb")
 

@@ -10,15 +10,15 @@ from recarena.api.arrays import Array
 from recarena.api.inputs import Context
 from recarena.api.model import Model
 from recarena.api.specs import ModelSpec, Task
-from recarena.data.folds import Stage
 from recarena.evaluation.metrics import Metric
 from recarena.evaluation.scoring import checked, scores_of
-from recarena.evaluation.tasks import evaluate_ranking, evaluate_rating
+from recarena.execution.fitting import epochs
+from recarena.protocol.experiment import Arena
+from recarena.protocol.folds import Stage
+from recarena.protocol.tasks import evaluate_ranking, evaluate_rating
 from recarena.registry import Registry
-from recarena.running.arena import Arena
-from recarena.running.fitting import epochs
-from recarena.running.inspection import Recipe, inspect
-from recarena.running.suite import Suite
+from recarena.suite.inspection import Recipe, inspect
+from recarena.suite.schema import Suite
 from recarena.testing.synthetic import planted
 
 _QUERIES = 24

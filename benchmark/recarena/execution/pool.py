@@ -1,0 +1,93 @@
+"""The workers of one run: how many there are, and on which devices or cluster."""
+
+import re
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING
+
+from recarena.api.inputs import Context
+from recarena.errors import InputError
+from recarena.execution import machine
+from recarena.execution.scheduling import Runner
+from recarena.execution.workers import Worker
+from recarena.store.cache import Cache
+from recarena.suite.request import Request
+from recarena.suite.schema import Suite
+
+if TYPE_CHECKING:
+    from recarena.execution.cluster import Cluster
+
+_BYTES_FOR_A_WORKER = 2 * 2**30
+_MOST_THREADS = 4096  # each is started only when a runner needs it
+
+
+class Pool:
+    """No process starts until a worker gets a task."""
+
+    def __init__(self, suite: Suite, request: Request, n_models: int, cache: Cache) -> None:
+        if request.workers is not None and request.workers < 1:
+            raise InputError("workers must be 1 or more")
+        if request.scheduler and (request.workers or "," in request.device):
+            raise InputError("with --scheduler, Dask's own options set the workers and devices")
+        self._request = request
+        self._cache = cache
+        self._cluster: Cluster | None = None
+        contexts = worker_contexts(request, _most_jobs_at_once(suite, n_models))
+        self.workers = [Worker(context, cache) for context in contexts]
+        self.threads = ThreadPoolExecutor(_MOST_THREADS)
+
+    @property
+    def runners(self) -> Sequence[Runner]:
+        return self._cluster.slots if self._cluster else self.workers
+
+    def connect(self) -> None:
+        """Join the cluster, if the request names one."""
+        if not self._request.scheduler:
+            return
+        try:
+            from recarena.execution.cluster import Cluster
+        except ImportError:
+            raise InputError(
+                "--scheduler needs the extra `cluster`: pip install 'recarena[cluster]'"
+            ) from None
+        self._cluster = Cluster(self._request.scheduler, self._request.device)
+
+    def share(self, data: Mapping[str, object]) -> None:
+        """Make data available to every runner, by key."""
+        self._cache.share(data)
+        if self._cluster:
+            self._cluster.stages = data
+
+    def close(self) -> None:
+        if self._cluster:
+            self._cluster.close()
+        for worker in self.workers:
+            worker.close()
+        self.threads.shutdown()
+
+
+def worker_contexts(request: Request, most: int) -> list[Context]:
+    """One for each GPU, or for each core that has memory. Spare cores become threads."""
+    devices = request.device.split(",")
+    if not all(re.fullmatch(r"cpu|mps|cuda(:\d+)?", device) for device in devices):
+        raise InputError(
+            f"unknown device {request.device!r}; give cpu, cuda, or a list such as cuda:0,cuda:1"
+        )
+    if devices == ["cuda"]:
+        devices = [f"cuda:{number}" for number in range(machine.gpus())] or devices
+    usual = len(devices)
+    if devices == ["cpu"]:
+        usual = min(machine.cores(), machine.memory() // _BYTES_FOR_A_WORKER)
+    count = max(1, min(request.workers or usual, most))
+    threads = max(1, machine.cores() // count)
+    memory = machine.memory() / count
+    return [
+        Context(device=devices[number % len(devices)], threads=threads, memory=memory)
+        for number in range(count)
+    ]
+
+
+def _most_jobs_at_once(suite: Suite, n_models: int) -> int:
+    n_folds = suite.split.folds if suite.split.method == "kfold" else 1
+    n_trials = 0 if suite.tuning.trials == 0 else suite.tuning.parallel
+    return n_models * n_folds * max(len(suite.seeds), n_trials)

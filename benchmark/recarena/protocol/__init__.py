@@ -1,0 +1,1 @@
+"""What every model is asked: tasks, splits, cases and candidates."""

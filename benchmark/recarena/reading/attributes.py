@@ -1,0 +1,181 @@
+"""From a table of users or items to typed features."""
+
+import re
+from collections.abc import Hashable, Mapping
+from importlib.resources.abc import Traversable
+
+import numpy as np
+import pandas as pd
+
+from recarena.api.arrays import Array, Ragged, read_only
+from recarena.api.features import Feature, Features, Kind
+from recarena.errors import InputError
+from recarena.reading import cells
+from recarena.reading.columns import matches, plain
+from recarena.reading.settings import DataSettings
+from recarena.reading.tables import place, read_table
+from recarena.text import unguard_cell
+
+MOST_TAGS = 20  # of one item
+_SAME_AS = {
+    "genre": "genres",
+    "class": "genres",
+    "movie_title": "title",
+    "release_year": "year",
+    "sex": "gender",
+}
+_KIND_BY_NAME: dict[str, Kind] = {
+    "age": "numeric",
+    "year": "numeric",
+    "genres": "multi",
+    "tags": "multi",
+    "title": "text",
+    "gender": "categorical",
+    "occupation": "categorical",
+    "zip": "categorical",
+    "zip_code": "categorical",
+}
+
+
+def feature_name(column: Hashable) -> str:
+    name = re.sub(r"\W+", "_", re.sub(r":(token|float)(_seq)?$", "", str(column)).strip().lower())
+    return _SAME_AS.get(name, name)
+
+
+def read_attributes(
+    source: Traversable | pd.DataFrame, role: str, settings: DataSettings
+) -> pd.DataFrame:
+    """A table of text, indexed by user or item id."""
+    given = getattr(settings.columns, role)
+
+    def id_columns(names: list[Hashable]) -> list[Hashable]:
+        return (
+            matches(names, role, given)
+            or matches(names, role, None)
+            or [n for n in names if plain(n) == "id"]
+        )
+
+    table = read_table(source, lambda line: bool(id_columns(list(line))), settings.encoding)
+    if len(keys := id_columns(list(table.columns))) != 1:
+        raise InputError(
+            f"{place(table)} needs a header with one column of {role} ids, such as `{role}_id`"
+        )
+    names = {c: feature_name(c) for c in table.columns if c != keys[0] and feature_name(c)}
+    if len(set(names.values())) < sum(column in names for column in table.columns):
+        raise InputError(f"{place(table)}: two columns have the same name: {list(table.columns)}")
+    attributes = pd.DataFrame(index=table.index)
+    for column, name in names.items():
+        text = cells.as_text(
+            table[column].map(_joined) if table[column].dtype == object else table[column]
+        )
+        if str(column).endswith(":token_seq") and name != "title":
+            text = text.str.replace(" ", "|")
+        kind = settings.types.get(name) or (name not in _KIND_BY_NAME and _kind_of(name, text))
+        if kind == "numeric" and (bad := _not_numbers(text)).any():
+            cells.refuse(
+                table,
+                column,
+                bad,
+                f"is not a number; mend it, or set `types: {{{name}: categorical}}`",
+            )
+        attributes[name] = text.map(unguard_cell)
+    index = pd.Index(cells.ids(table, keys[0]).astype("str"))
+    fresh = ~attributes.assign(**{" id": index}).duplicated().to_numpy()
+    if (conflict := index.duplicated() & fresh).any():
+        cells.refuse(table, keys[0], conflict, "stands on an earlier line with other values")
+    attributes = attributes.set_axis(index)[fresh]
+    attributes.attrs = table.attrs
+    return attributes
+
+
+def to_features(table: pd.DataFrame | None, ids: Array, types: Mapping[str, str]) -> Features:
+    """Type the columns of an attribute table, with a row for each id."""
+    if table is None:
+        return Features(len(ids), {})
+    if not table.index.isin(pd.Index(ids, dtype="str")).any():
+        example = (
+            f": it has ids like {table.index[0]!r}, and they have {ids[0]!r}" if len(table) else ""
+        )
+        raise InputError(f"{place(table)} shares no id with the interactions{example}")
+    table = table.reindex(ids, fill_value="")
+    if "title" in table and "year" not in table:
+        table["year"] = table["title"].str.extract(r"\((\d{4})\)\W*$", expand=False).fillna("")
+    columns = {
+        name: encode(table[name], types.get(name) or _kind_of(name, table[name]))
+        for name in sorted(table.columns)
+        if types.get(name) != "ignore" and (table[name] != "").any()
+    }
+    return Features(len(ids), columns)
+
+
+def encode(text: "pd.Series[str]", kind: str) -> Feature:
+    text = text.reset_index(drop=True)
+    if kind == "text":
+        return Feature("text", read_only(text.to_numpy(object, copy=True)))
+    if kind == "numeric":
+        numbers = cells.as_numbers(text)
+        numbers[~np.isfinite(numbers)] = np.nan
+        bounds = pd.Series(numbers).agg(["min", "max"]).fillna(0)
+        return Feature(
+            "numeric", read_only(numbers), bounds=(float(bounds["min"]), float(bounds["max"]))
+        )
+    if kind == "categorical":
+        codes, labels = _numbered(text.mask(text == ""))
+        return Feature("categorical", read_only(codes), labels)
+    separator = next((mark for mark in "|;," if text.str.contains(mark, regex=False).any()), "|")
+    values = text.str.split(separator, regex=False).explode().str.strip()
+    values = values[~values.isin(["", "(no genres listed)"])]
+    return multi_valued(values.index.to_numpy(), values, len(text))
+
+
+def _numbered(values: "pd.Series[str]") -> tuple[Array, tuple[str, ...]]:
+    """Codes and sorted labels. Spellings that differ only in letter case are one label."""
+    codes, labels = pd.factorize(
+        values.groupby(values.str.lower().to_numpy()).transform("min"), sort=True
+    )
+    return codes, tuple(labels)
+
+
+def multi_valued(rows: Array, values: "pd.Series[str]", n_rows: int) -> Feature:
+    codes, labels = _numbered(values)
+    rows, codes = np.unique(np.stack([rows, codes]), axis=1)
+    return Feature("multi", Ragged.grouped(read_only(codes), rows, n_rows), labels)
+
+
+def item_tags(tags: pd.DataFrame, n_items: int) -> Feature:
+    """Each item's most used tags."""
+    counts = tags.groupby(["item", "tag"]).size().sort_values(ascending=False, kind="stable")
+    kept = counts.groupby("item").head(MOST_TAGS).reset_index()
+    return multi_valued(kept["item"].to_numpy(), kept["tag"], n_items)
+
+
+def as_cells(feature: Feature) -> list[str]:
+    """The text that `encode` would turn into this feature."""
+    if feature.kind == "text":
+        return list(feature.values)
+    if feature.kind == "numeric":
+        return ["" if np.isnan(value) else f"{value:.15g}" for value in feature.values]
+    return feature.joined_labels("|")
+
+
+def _joined(cell: object) -> object:
+    return "|".join(map(str, cell)) if isinstance(cell, list | tuple | set | np.ndarray) else cell
+
+
+def _not_numbers(text: "pd.Series[str]") -> Array:
+    return np.asarray(np.isnan(cells.as_numbers(text)) & ~text.str.fullmatch(cells.MISSING))
+
+
+def _kind_of(name: str, text: "pd.Series[str]") -> Kind:
+    filled = text[text != ""]
+    known = _KIND_BY_NAME.get(name)
+    if known == "numeric":  # ages also come as bands, such as 18-24
+        return "numeric" if _not_numbers(filled).mean() < 0.05 else "categorical"
+    if known:
+        return known
+    if filled.str.contains("|", regex=False).any():
+        return "multi"
+    if _not_numbers(filled).sum() <= 0.25 * len(filled):
+        return "categorical" if name.endswith(("_id", "code")) else "numeric"
+    is_prose = filled.nunique() > len(filled) / 2 and filled.str.contains(" ").mean() > 0.5
+    return "text" if is_prose else "categorical"

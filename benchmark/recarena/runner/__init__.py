@@ -1,0 +1,1 @@
+"""A run from end to end: from a suite to its records and board."""

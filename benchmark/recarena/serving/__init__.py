@@ -1,0 +1,1 @@
+"""Lists for users, from a finished run's fitted models."""

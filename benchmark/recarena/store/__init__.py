@@ -1,0 +1,1 @@
+"""A results folder: its records, its cache, and the fingerprints that name their files."""

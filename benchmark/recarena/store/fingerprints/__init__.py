@@ -1,0 +1,1 @@
+"""Every fingerprint: of data, of code and of jobs."""

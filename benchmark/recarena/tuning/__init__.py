@@ -1,0 +1,1 @@
+"""Search spaces, the choice of each trial's parameters, and pruning."""

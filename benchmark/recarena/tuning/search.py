@@ -1,0 +1,161 @@
+"""Choosing each trial's parameters with Optuna.
+
+A proposal is a pure function of the trial's number and the trials before it. No sampler state is
+stored, so a resumed search, or one with more workers, takes the same path.
+"""
+
+import json
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import optuna
+from optuna.distributions import (
+    BaseDistribution,
+    CategoricalDistribution,
+    FloatDistribution,
+    IntDistribution,
+)
+from optuna.trial import FrozenTrial, TrialState, create_trial
+
+from recarena.errors import InputError
+from recarena.store.records import Fit
+from recarena.suite.schema import DEFAULT_TRIALS, MOST_TRIALS, Tuning
+from recarena.tuning.pruning import curve_of
+from recarena.tuning.space import Range, Space
+
+Params = dict[str, Any]
+_REDRAWS = 50  # before a small space counts as used up
+_REMEMBERED = 50  # TPE is shown so many of the best trials and of the latest, whatever their number
+
+
+class Search:
+    def __init__(self, space: Space, defaults: Params, tuning: Tuning, sign: int) -> None:
+        optuna.logging.set_verbosity(optuna.logging.ERROR)
+        self.space = dict(sorted(space.items()))
+        self.defaults = defaults
+        self.tuning = tuning
+        self.sign = sign
+        self.distributions = {name: _distribution(values) for name, values in self.space.items()}
+        grid = self._grid() if tuning.sampler == "grid" else []
+        self.budget = tuning.trials or (len(grid) + 1 if grid else DEFAULT_TRIALS)
+        self._grid_points = iter(grid)
+        self._tried: set[object] = set()
+        self._results: list[FrozenTrial] = []
+
+    def tell(self, params: Params, fit: Fit) -> None:
+        """Learn from a finished trial."""
+        if fit.score is None or self.tuning.sampler != "tpe":
+            return
+        with suppress(ValueError):  # the defaults may lie outside the space
+            result = create_trial(
+                state=TrialState.PRUNED if fit.status == "pruned" else TrialState.COMPLETE,
+                value=fit.score,
+                params=self._encoded(params),
+                distributions=self.distributions,
+                intermediate_values=dict(enumerate(curve_of(fit))),
+            )
+            self._results.append(result)
+        if len(self._results) > 2 * _REMEMBERED:
+            older = range(len(self._results) - _REMEMBERED)
+            del self._results[min(older, key=lambda n: self.sign * (self._results[n].value or 0))]
+
+    def propose(self) -> Params | None:
+        """The defaults first, and then parameters that have not been tried, while any are left."""
+        if not self._tried:
+            options: Iterator[Params] = iter([self.defaults])
+        else:
+            options = self._grid_points if self.tuning.sampler == "grid" else self._draws()
+        for params in options:
+            if (frozen := _hashable(params)) not in self._tried:
+                self._tried.add(frozen)
+                return params
+        return None
+
+    def _draws(self) -> Iterator[Params]:
+        seed = (self.tuning.seed * MOST_TRIALS + len(self._tried)) % 2**32
+        chance = optuna.samplers.RandomSampler(seed)
+        guided = optuna.samplers.TPESampler(seed=seed, n_startup_trials=3)
+        study = optuna.create_study(
+            direction="maximize" if self.sign > 0 else "minimize",
+            sampler=guided if self.tuning.sampler == "tpe" else chance,
+        )
+        study.add_trials(self._results)
+        for _ in range(_REDRAWS):
+            yield self._decoded(study.ask(self.distributions).params)
+            study.sampler = chance
+
+    def _grid(self) -> list[Params]:
+        """Every point, shuffled, so that a budget smaller than the grid covers it evenly."""
+        if math.prod(_count(dimension) for dimension in self.space.values()) > MOST_TRIALS:
+            raise InputError(f"the grid is past the limit of {MOST_TRIALS:,} points")
+        axes = {name: _points(dimension) for name, dimension in self.space.items()}
+        study = optuna.create_study(
+            sampler=optuna.samplers.GridSampler(axes, seed=self.tuning.seed)
+        )
+        size = math.prod(map(len, axes.values()))
+        return [self._decoded(study.ask(self.distributions).params) for _ in range(size)]
+
+    # Optuna takes only plain values as choices, so each choice travels as JSON.
+    def _encoded(self, params: Params) -> Params:
+        return {
+            name: params[name] if isinstance(d, Range) else _choice(d, params[name])
+            for name, d in self.space.items()
+        }
+
+    def _decoded(self, params: Params) -> Params:
+        return {
+            name: _tidy(params[name], d) if isinstance(d, Range) else json.loads(params[name])
+            for name, d in self.space.items()
+        }
+
+
+def _hashable(value: Any) -> object:
+    if isinstance(value, dict):
+        return frozenset((name, _hashable(member)) for name, member in value.items())
+    return tuple(map(_hashable, value)) if isinstance(value, list) else value
+
+
+def _choice(choices: list[Any], value: Any) -> str:
+    return json.dumps(choices[choices.index(value)])
+
+
+def _tidy(value: float, span: Range) -> float:
+    """Few digits, so that the board shows exactly what ran."""
+    digits = 12 if span.step or span.high - span.low < 0.1 * abs(span.high) else 3
+    return value if span.is_whole else min(max(float(f"{value:.{digits}g}"), span.low), span.high)
+
+
+def _distribution(dimension: Range | list[Any]) -> BaseDistribution:
+    if not isinstance(dimension, Range):
+        return CategoricalDistribution([json.dumps(choice) for choice in dimension])
+    if dimension.is_whole:
+        return IntDistribution(
+            int(dimension.low), int(dimension.high), dimension.log, max(1, int(dimension.step or 1))
+        )
+    return FloatDistribution(dimension.low, dimension.high, dimension.log, dimension.step)
+
+
+def _count(dimension: Range | list[Any]) -> int:
+    if not isinstance(dimension, Range):
+        return len(dimension)
+    return (
+        int((dimension.high - dimension.low) / dimension.step + 1e-9) + 1
+        if dimension.step
+        else dimension.points
+    )
+
+
+def _points(dimension: Range | list[Any]) -> list[Any]:
+    if not isinstance(dimension, Range):
+        return list(dict.fromkeys(json.dumps(choice) for choice in dimension))
+    count = _count(dimension)
+    high = dimension.low + dimension.step * (count - 1) if dimension.step else dimension.high
+    values = (np.geomspace if dimension.log else np.linspace)(
+        dimension.low, min(high, dimension.high), count
+    )
+    return list(
+        dict.fromkeys(round(value) if dimension.is_whole else float(value) for value in values)
+    )
