@@ -187,7 +187,8 @@ def test_others_in_a_batch_with_an_unknown_user_keep_their_own_scores(name):
 
 @pytest.mark.parametrize("name", ["ease", "ials", "hybrid", "bpr", "sasrec", "lightgcn"])
 def test_score_all_falls_back_as_score_does(name):
-    model, both = trained(name), TRAIN.by_user.take(np.array([0, 1]))
+    model = trained(name)
+    both = TRAIN.by_user.take(np.array([0, 1]))
     expected = model.score(both, np.tile(EVERY_ITEM, (2, 1)))
     assert model.score_all(both) == pytest.approx(expected, abs=1e-4)
 
@@ -250,7 +251,7 @@ def test_no_float64_tensor_is_made(name, task):
 def test_hstu_tells_seconds_apart_after_a_gap_of_years():
     model = prepared("hstu", dropout=0)
     for block in model.network["blocks"]:
-        nn.init.normal_(block.by_span.weight)
+        nn.init.normal_(block.time_bias.weight)
 
     def with_last_gap(seconds):
         times = Ragged.of([[0, 10**9, 10**9 + seconds]])
@@ -354,7 +355,7 @@ def test_a_graph_with_too_many_links_is_skipped():
         fit(make("kclique", threshold=0.5), with_incomes(2000), memory=100 * MB)
 
 
-def test_the_verdicts_of_many_groups_are_not_all_kept():
+def test_the_statistics_of_many_groups_are_not_all_kept():
     train = replace(with_incomes(100), n_items=150_000)
     model = fit(make("demographic_knn", neighbours=1), train)
     peak = peak_bytes(lambda: model.score(train.by_user, np.zeros((100, 1), int)))

@@ -1,7 +1,8 @@
-"""The five papers' systems: each learns what only its own inputs reveal, and cannot see what is hidden."""
+"""The papers' models learn what only their own inputs reveal, and cannot see what is hidden."""
 
 import sys
 from dataclasses import replace
+from functools import cache
 
 import networkx as nx
 import numpy as np
@@ -16,13 +17,14 @@ from recarena import CannotRun, Context
 from recarena.testing import planted
 from recarena_plugins.inputs import RatingStatistics
 from recarena_plugins.kclique.communities import k_clique_communities
-from recarena_plugins.kclique.verdicts import Jury
+from recarena_plugins.kclique.statistics import GroupRatings, mine_rules
 from recarena_plugins.mbt4r import metadata
 from recarena_plugins.transformer_kmeans.network import WindowLayer
 from recarena_plugins.transformer_kmeans.reranker import KMeansReranker, elbow
 
 SMALL = {"hidden_size": 16, "inner_size": 32, "batch_size": 256}
 PLANTED = arena(with_features(planted()))
+PLANTED_COLD = arena(with_features(planted()), task="cold_start")
 TRAIN = PLANTED.folds[0].tuning.known
 
 
@@ -30,24 +32,32 @@ def table(rows):
     return pd.DataFrame(rows, columns=["user", "item", "rating", "time"])
 
 
+def figure(metric, name, data, **params):
+    """The test figure of a model that is fitted on the data."""
+    [value] = figures(fitted(name, data, **params), data, metric)
+    return value
+
+
+@cache
+def ring_walks():
+    """Users walk round a ring, up or down. Without order, either end could come next."""
+    rows = []
+    for user in range(360):
+        direction = 1 if user // 30 % 2 else -1
+        rows += [(user, (user + direction * step) % 30, 1, step) for step in range(9)]
+    return arena(table(rows))
+
+
 @pytest.mark.parametrize("name", ["transformer_kmeans", "mbt4r", "hstu"])
 def test_order_is_learnt(name):
-    """Users walk round a ring, up or down. Without order, either end of the walk could come next."""
-    rows = table(
-        [
-            (u, (u + (1 if u // 30 % 2 else -1) * step) % 30, 1, step)
-            for u in range(360)
-            for step in range(9)
-        ]
-    )
-    data = arena(rows)
-    assert (
-        figures(fitted(name, data, epochs=10, hidden_size=16, batch_size=256), data, "hr@1")[0]
-        > 0.85
-    )
-    assert figures(fitted("ease", data), data, "hr@1")[0] < 0.6
+    assert figure("hr@1", name, ring_walks(), epochs=10, hidden_size=16, batch_size=256) > 0.85
 
 
+def test_the_walks_cannot_be_learnt_without_order():
+    assert figure("hr@1", "ease", ring_walks()) < 0.6
+
+
+@cache
 def lone_items(with_genres):
     """Each item has one row, so only its genre can tell its rating."""
     genres = np.random.default_rng(0).integers(3, size=2400)
@@ -61,12 +71,10 @@ def lone_items(with_genres):
     [("transformer_kmeans", SMALL), ("mbt4r", SMALL), ("dual_dnn", {"layer_rate": 2})],
 )
 def test_genres_are_learnt(name, params):
-    errors = [
-        figures(fitted(name, data, epochs=6, **params), data, "rmse")[0]
-        for data in map(lone_items, (True, False))
-    ]
-    assert errors[0] < 0.6 * errors[1]
-    assert errors[1] > 1.5
+    with_genres = figure("rmse", name, lone_items(True), epochs=6, **params)
+    without_genres = figure("rmse", name, lone_items(False), epochs=6, **params)
+    assert with_genres < 0.6 * without_genres
+    assert without_genres > 1.5
 
 
 @pytest.mark.parametrize(
@@ -76,13 +84,9 @@ def test_demographics_are_learnt_for_ratings(name, params):
     """Each user has one row, so only their occupation can tell its rating."""
     jobs = np.random.default_rng(0).integers(3, size=2400)
     rows = table([(user, user % 7, 1 + 2 * jobs[user], user) for user in range(2400)])
-    data = arena(
-        {"path": rows, "users": pd.DataFrame({"user": range(2400), "occupation": jobs})},
-        task="rating",
-    )
-    assert (
-        figures(fitted(name, data, epochs=10, **params), data, "rmse")[0] < 1.1
-    )  # the ratings' spread is 1.63
+    users = pd.DataFrame({"user": range(2400), "occupation": jobs})
+    data = arena({"path": rows, "users": users}, task="rating")
+    assert figure("rmse", name, data, epochs=10, **params) < 1.1  # the ratings' spread is 1.63
 
 
 @pytest.mark.parametrize(
@@ -96,36 +100,40 @@ def test_demographics_are_learnt_for_ratings(name, params):
     ],
 )
 def test_demographics_are_learnt_for_cold_users(name, params):
-    data = arena(with_features(planted()), task="cold_start")
-    ours, popular = (
-        figures(model, data, "precision@5")[0]
-        for model in (fitted(name, data, **params), fitted("pop", data))
-    )
-    assert ours > 2 * popular
+    of_popularity = figure("precision@5", "pop", PLANTED_COLD)
+    assert figure("precision@5", name, PLANTED_COLD, **params) > 2 * of_popularity
 
 
 @pytest.mark.parametrize("params", [{}, {"preset": "base"}, {"sampling": "dynamic"}])
 def test_cfn_learns_personal_taste(params):
-    ours = figures(fitted("cfn", PLANTED, epochs=24, batch_size=256, **params), PLANTED, "hr@20")[0]
-    assert ours > 1.5 * figures(fitted("pop", PLANTED), PLANTED, "hr@20")[0]
+    of_cfn = figure("hr@20", "cfn", PLANTED, epochs=24, batch_size=256, **params)
+    assert of_cfn > 1.5 * figure("hr@20", "pop", PLANTED)
 
 
 def test_cfns_dynamic_negatives_are_unseen_and_closer_to_the_users_taste():
-    genres, shares = TRAIN.item_features["genres"].values[:, 0], []
+    genres = TRAIN.item_features["genres"].values[:, 0]
+    share_on_taste = {}
     for sampling in ("uniform", "dynamic"):
-        (model := make("cfn", sampling=sampling, dynamic_share=1)).prepare(TRAIN, Context())
+        model = make("cfn", sampling=sampling, dynamic_share=1)
+        model.prepare(TRAIN, Context())
         negatives = model.negatives(TRAIN.users)
         assert not TRAIN.matrix().toarray()[TRAIN.users[:, None], negatives].any()
-        shares.append((genres[negatives] == genres[TRAIN.items, None]).mean())
-    assert shares[1] > shares[0]
+        share_on_taste[sampling] = (genres[negatives] == genres[TRAIN.items, None]).mean()
+    assert share_on_taste["dynamic"] > share_on_taste["uniform"]
 
 
 def test_presets_set_defaults_that_a_suite_can_override():
     base = make("cfn", preset="base", hidden_size=4).params
-    assert (base.hidden_size, base.batch_norm, base.dropout, base.l2) == (4, False, 0, 0)
+    assert base.hidden_size == 4
+    assert not base.batch_norm
+    assert base.dropout == 0
+    assert base.l2 == 0
+
+
+@pytest.mark.parametrize("preset", ["sgd", "wide"])
+def test_dual_dnn_learns_with_the_papers_presets(preset):
     data = arena(with_features(planted()), task="rating")
-    for preset in ("sgd", "wide"):
-        assert figures(fitted("dual_dnn", data, preset=preset, epochs=20), data, "r2")[0] > 0.15
+    assert figure("r2", "dual_dnn", data, preset=preset, epochs=20) > 0.15
 
 
 @pytest.mark.parametrize(
@@ -152,7 +160,8 @@ def test_hidden_targets_ratings_and_times_change_no_score(name, task):
             {"train": rows[~is_last], "test": test, "users": tables.users, "items": tables.items},
             task=task,
         )
-        model = fitted(name, data, **{} if name == "kclique" else {"epochs": 1, "batch_size": 256})
+        params = {} if name == "kclique" else {"epochs": 1, "batch_size": 256}
+        model = fitted(name, data, **params)
         queries = data.folds[0].testing.holdout.list_queries(np.arange(8))
         scores.append(model.score(queries, np.tile(np.arange(20), (8, 1))))
     assert np.array_equal(*scores)
@@ -160,7 +169,8 @@ def test_hidden_targets_ratings_and_times_change_no_score(name, task):
 
 def network_outputs(name, task, train, batch):
     """What the network computes in one training step, with the same random draws each time."""
-    model, outputs = make(name), []
+    model = make(name)
+    outputs = []
     model.prepare(TRAIN, Context(task=task))
     model.train = train
     model.network.register_forward_hook(lambda _, inputs, output: outputs.append(output))
@@ -176,77 +186,84 @@ def test_in_training_the_targets_own_rating_and_time_do_not_reach_the_network(na
     batch = np.arange(6)[None] if name == "mbt4r" else np.array([5])
 
     def with_changed(row):
-        ratings, times, items = TRAIN.ratings.copy(), TRAIN.times.copy(), TRAIN.items.copy()
-        ratings[row], times[row] = 1 if ratings[row] > 2 else 5, times[row] + 10**7
-        items[row] = (
-            items[-1] if name == "mbt4r" else items[row]
-        )  # a masked position hides its item too
-        return network_outputs(
-            name, task, replace(TRAIN, ratings=ratings, times=times, items=items), batch
-        )
+        ratings = TRAIN.ratings.copy()
+        ratings[row] = 1 if ratings[row] > 2 else 5
+        times = TRAIN.times.copy()
+        times[row] += 10**7
+        items = TRAIN.items.copy()
+        if name == "mbt4r":  # a masked position hides its item too
+            items[row] = items[-1]
+        train = replace(TRAIN, ratings=ratings, times=times, items=items)
+        return network_outputs(name, task, train, batch)
 
     original = network_outputs(name, task, TRAIN, batch)
     assert torch.equal(with_changed(5), original)
-    assert name == "dual_dnn" or any(not torch.equal(with_changed(row), original) for row in (3, 4))
+    if name != "dual_dnn":  # which reads no history
+        assert any(not torch.equal(with_changed(row), original) for row in (3, 4))
 
 
-def test_in_training_mbt4rs_predicted_ratings_do_not_depend_on_the_hidden_ones(monkeypatch):
+def test_in_training_mbt4rs_predicted_ratings_do_not_depend_on_the_hidden_ones():
     def step(ratings):
-        model, seen = make("mbt4r"), {}
+        """Which of the user's rows the rating head was shown, and what it predicted."""
+        model = make("mbt4r")
         model.prepare(TRAIN, Context(task="rating"))
-        model.train, head = replace(TRAIN, ratings=ratings), model._ratings
-        model._ratings = lambda *given: (
-            seen.update(shown=given[-1], predicted=head(*given)) or seen["predicted"]
-        )
-        model.loss(np.arange(12)[None])
-        return seen
+        model.train = replace(TRAIN, ratings=ratings)
+        head = model.head.ratings
+        calls = []
 
-    first, ratings = step(TRAIN.ratings), TRAIN.ratings.copy()
-    hidden = np.flatnonzero(~first["shown"])
-    ratings[hidden] = np.where(ratings[hidden] > 2, 1, 5)
+        def spy(states, table, items, known, shown):
+            predicted = head(states, table, items, known, shown)
+            calls.append((shown, predicted))
+            return predicted
+
+        model.head.ratings = spy
+        model.loss(np.arange(12)[None])
+        return calls[0]
+
+    shown, predicted = step(TRAIN.ratings)
+    hidden = np.flatnonzero(~shown)
     assert len(hidden) == 4
-    assert torch.equal(step(ratings)["predicted"], first["predicted"])
+    changed = TRAIN.ratings.copy()
+    changed[hidden] = np.where(changed[hidden] > 2, 1, 5)
+    _, predicted_after_change = step(changed)
+    assert torch.equal(predicted_after_change, predicted)
 
 
 def test_a_rows_mean_rating_leaves_out_its_own():
+    def of_rows(ratings):
+        rng = np.random.default_rng(0)
+        return RatingStatistics.of(TRAIN.items, ratings, TRAIN.n_items, rng).of_rows
+
     changed = TRAIN.ratings.copy()
     changed[7] = 100
-    before, after = (
-        RatingStatistics.of(TRAIN.items, r, TRAIN.n_items, np.random.default_rng(0))
-        for r in (TRAIN.ratings, changed)
-    )
-    assert np.array_equal(before.of_rows[7], after.of_rows[7])
-    assert not np.array_equal(before.of_rows, after.of_rows)
+    assert np.array_equal(of_rows(changed)[7], of_rows(TRAIN.ratings)[7])
+    assert not np.array_equal(of_rows(changed), of_rows(TRAIN.ratings))
 
 
 def test_the_window_layer_is_torchs_transformer_layer_with_candidates_hidden_from_each_other():
     params = make("transformer_kmeans", hidden_size=32, dropout=0).params
     ours = WindowLayer(params)
     theirs = torch.nn.TransformerEncoderLayer(32, 8, 256, 0, torch.nn.functional.leaky_relu)
-    theirs.self_attn.in_proj_weight, theirs.self_attn.in_proj_bias = (
-        ours.project.weight,
-        ours.project.bias,
-    )
-    theirs.self_attn.out_proj, theirs.linear1, theirs.linear2 = ours.merge, ours.widen, ours.narrow
-    tokens, hidden = (
-        torch.randn(3 + 5, 6, 32),
-        (torch.arange(8) >= 3) & ~torch.eye(8, dtype=torch.bool),
-    )
+    theirs.self_attn.in_proj_weight = ours.project.weight
+    theirs.self_attn.in_proj_bias = ours.project.bias
+    theirs.self_attn.out_proj = ours.merge
+    theirs.linear1 = ours.widen
+    theirs.linear2 = ours.narrow
+    tokens = torch.randn(3 + 5, 6, 32)  # 3 past items and 5 candidates, for 6 users
+    hidden = (torch.arange(8) >= 3) & ~torch.eye(8, dtype=torch.bool)
     assert_close(ours(tokens, torch.zeros(3, 6)), theirs(tokens, hidden), atol=1e-5, rtol=1e-4)
 
 
 def test_kmeans_finds_the_genres_and_draws_across_them():
     assert elbow(np.array([100, 60, 35, 12, 10, 9, 8, 7.5])) == 4
-    reranker, genres = (
-        KMeansReranker(most_clusters=20, genre_weight=3),
-        TRAIN.item_features["genres"].values[:, 0],
-    )
+    reranker = KMeansReranker(most_clusters=20, genre_weight=3)
     reranker.fit(TRAIN, fitted("pop", PLANTED), Context())
-    a, b = np.flatnonzero(genres == 0), np.flatnonzero(genres == 1)
+    genres = TRAIN.item_features["genres"].values[:, 0]
     assert len(set(zip(reranker.cluster_of, genres, strict=True))) == 4
-    assert reranker.rerank(None, np.array([[a[0], a[1], a[2], b[0], b[1]]]), None).tolist() == [
-        [a[0], b[0], a[1], b[1], a[2]]
-    ]
+    a = np.flatnonzero(genres == 0)
+    b = np.flatnonzero(genres == 1)
+    [reranked] = reranker.rerank(None, np.array([[a[0], a[1], a[2], b[0], b[1]]]), None)
+    assert reranked.tolist() == [a[0], b[0], a[1], b[1], a[2]]
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -259,11 +276,10 @@ def test_communities_of_weighted_profiles_are_those_of_networkx(seed, shared):
     profiles, profile_of, sizes = np.unique(users, axis=0, return_inverse=True, return_counts=True)
     for k in (2, 3, 4, 6, 9):
         linked = csr_array((profiles[:, None] == profiles).sum(2) >= shared)
-        ours = k_clique_communities(linked, sizes, k).toarray()
-        theirs = nx.community.k_clique_communities(graph, k)
-        assert sorted(np.flatnonzero(held[profile_of]).tolist() for held in ours) == sorted(
-            map(sorted, theirs)
-        )
+        communities = k_clique_communities(linked, sizes, k).toarray()
+        ours = [np.flatnonzero(held[profile_of]).tolist() for held in communities]
+        theirs = [sorted(members) for members in nx.community.k_clique_communities(graph, k)]
+        assert sorted(ours) == sorted(theirs)
 
 
 def test_a_groups_ndcg_means_and_rules_by_hand():
@@ -278,26 +294,31 @@ def test_a_groups_ndcg_means_and_rules_by_hand():
         ]
     )
     data = arena(rows, task="cold_start", split={"test": 1, "valid": 1, "pick": "last"})
-    jury, (a, b, c) = Jury(data.folds[0].tuning.known), data.dataset.item_ids.find(list("abc"))
-    group, ideal = data.dataset.user_ids.find(["1", "2"]), 31 * (1 + 1 / np.log2(3) + 1 / 2)
-    verdict = jury.verdict(group, depth=3)
-    assert verdict.ndcg[[a, b, c]] == pytest.approx(
-        [(31 + 7 / np.log2(3)) / ideal, 31 / ideal, 1 / ideal]
+    train = data.folds[0].tuning.known
+    a, b, c = data.dataset.item_ids.find(list("abc"))
+    group = data.dataset.user_ids.find(["1", "2"])
+
+    statistics = GroupRatings(train).statistics(group, depth=3)
+    dcg = np.array([31 + 7 / np.log2(3), 31, 1])
+    ideal_dcg = 31 * (1 + 1 / np.log2(3) + 1 / 2)
+    assert statistics.ndcg[[a, b, c]] == pytest.approx(dcg / ideal_dcg)
+    assert statistics.mean_rating[[a, b, c]].tolist() == [4, 5, 1]
+
+    rules = mine_rules(
+        train, group, statistics.support, max_items=400, min_support=0.05, min_confidence=0.6
     )
-    assert verdict.mean[[a, b, c]].tolist() == [4, 5, 1]
-    rules = jury.rules(group, verdict, make("kclique", confidence=0.6).params)
-    assert {(rules.items[x], rules.items[y]) for x, y in np.argwhere(rules.confidence)} == {
-        (b, a),
-        (c, a),
-    }
+    pairs = {(rules.items[x], rules.items[y]) for x, y in np.argwhere(rules.confidence)}
+    assert pairs == {(b, a), (c, a)}
 
 
 def test_kclique_reports_the_share_of_users_with_a_community():
-    data = arena(with_features(planted()), task="cold_start")
-    queries = data.folds[0].testing.holdout.revealed
-    assert fitted("kclique", data, k=2).remarks(queries)[0].startswith("100%")
-    assert not fitted("kclique", data, k=13).remarks(queries)[0].startswith("100%")
-    assert "no community" in fitted("kclique", data, k=1000).remarks(queries)[0]
+    def remark(k):
+        queries = PLANTED_COLD.folds[0].testing.holdout.revealed
+        return fitted("kclique", PLANTED_COLD, k=k).remarks(queries)[0]
+
+    assert remark(k=2).startswith("100%")
+    assert not remark(k=13).startswith("100%")
+    assert "no community" in remark(k=1000)
 
 
 def test_text_is_encoded_once_and_a_missing_extra_is_named(tmp_path, monkeypatch):
@@ -306,11 +327,12 @@ def test_text_is_encoded_once_and_a_missing_extra_is_named(tmp_path, monkeypatch
     with pytest.raises(CannotRun, match=r"recarena\[text\]"):
         fitted("mbt4r", PLANTED, text_encoder="any")
     asked = []
-    monkeypatch.setattr(
-        metadata,
-        "_encode",
-        lambda texts, _: asked.append(texts) or np.array([[len(t), 1.0] for t in texts]),
-    )
+
+    def encode(texts, encoder):
+        asked.append(texts)
+        return np.array([[len(text), 1.0] for text in texts])
+
+    monkeypatch.setattr(metadata, "_encode", encode)
     for _ in range(2):
         model = fitted("mbt4r", PLANTED, text_encoder="any", epochs=1, **SMALL)
     assert [texts[0] for texts in asked] == ["genre0", "Film 0 (1980)"]

@@ -206,7 +206,8 @@ def test_ft_ratio_is_the_share_of_examples_that_mask_only_the_last_item(ft_ratio
     ("history", "window"), [([7], [8, 31, 0, 0]), ([1, 2, 3, 4, 5], [4, 5, 6, 31])]
 )
 def test_bert4rec_scores_a_mask_that_follows_the_history(history, window):
-    network = (model := trained("bert4rec", max_length=4)).network
+    model = trained("bert4rec", max_length=4)
+    network = model.network
     state = network(torch.tensor([window]))[0, window.index(network.mask_token)]
     expected = network.item_embedding.weight[1:-1] @ state + network.output_bias[1:]
     assert_allclose(scores(model, queries_of([0], [history]))[0], expected.detach(), atol=1e-5)

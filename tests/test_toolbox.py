@@ -1,3 +1,5 @@
+"""The torch toolbox, against torch's own functions and plain loops."""
+
 import numpy as np
 import pytest
 import torch
@@ -10,9 +12,10 @@ from recarena.nn import (
     Dropout,
     NegativeSampler,
     attention,
-    linear,
+    run_gru,
     samplers,
     softmax_loss,
+    unpadded_indices,
     window_batches,
 )
 from recarena.nn.optimizers import Muon
@@ -25,38 +28,38 @@ TRAIN = arena(random_rows(length=30).sample(frac=0.6, random_state=0)).folds[0].
 @pytest.mark.parametrize("seed", range(5))
 def test_ragged_rows_behave_like_lists(seed):
     rng = np.random.default_rng(seed)
-    first, second = (
-        [rng.integers(9, size=rng.integers(6)).tolist() for _ in range(8)] for _ in range(2)
-    )
+
+    def random_lists():
+        return [rng.integers(9, size=rng.integers(6)).tolist() for _ in range(8)]
+
+    first = random_lists()
+    second = random_lists()
     rows = Ragged.of(first)
-    assert [row.tolist() for row in rows.joined(Ragged.of(second))] == [
-        a + b for a, b in zip(first, second, strict=True)
-    ]
+    joined = [row.tolist() for row in rows.joined(Ragged.of(second))]
+    assert joined == [a + b for a, b in zip(first, second, strict=True)]
     assert rows.padded(3).tolist() == [row[-3:] + [-1] * (3 - len(row)) for row in first]
     assert rows.padded(3, left=True).tolist() == [[-1] * (3 - len(row)) + row[-3:] for row in first]
-    assert rows[::-1].head(np.array(2)).flat()[1].tolist() == [
-        value for row in first[::-1] for value in row[:2]
-    ]
+    _, heads = rows[::-1].head(np.array(2)).flat()
+    assert heads.tolist() == [value for row in first[::-1] for value in row[:2]]
 
 
 def test_the_chunked_softmax_is_cross_entropy():
     torch.manual_seed(0)
-    states, table, targets = (
-        torch.randn(700, 8, requires_grad=True),
-        torch.randn(1500, 8, requires_grad=True),
-        torch.randint(1500, (700,)),
-    )
-    ours, theirs = softmax_loss(states, table, targets), F.cross_entropy(states @ table.T, targets)
+    states = torch.randn(700, 8, requires_grad=True)
+    table = torch.randn(1500, 8, requires_grad=True)
+    targets = torch.randint(1500, (700,))
+    ours = softmax_loss(states, table, targets)
+    theirs = F.cross_entropy(states @ table.T, targets)
     assert_close(ours, theirs)
-    assert_close(
-        torch.autograd.grad(ours, [states, table]), torch.autograd.grad(theirs, [states, table])
-    )
+    inputs = [states, table]
+    assert_close(torch.autograd.grad(ours, inputs), torch.autograd.grad(theirs, inputs))
 
 
 def test_skip_seen_takes_exactly_the_users_earlier_items_out_of_the_softmax():
     model = make("sasrec", softmax_size="all")
     model.prepare(TRAIN, Context())
-    states, table = torch.randn(len(TRAIN), 4), torch.randn(TRAIN.n_items, 4)
+    states = torch.randn(len(TRAIN), 4)
+    table = torch.randn(TRAIN.n_items, 4)
     logits = states @ table.T
     for row, position in enumerate(TRAIN.positions):
         logits[row, TRAIN.items[row - position : row].tolist()] = -torch.inf
@@ -66,11 +69,12 @@ def test_skip_seen_takes_exactly_the_users_earlier_items_out_of_the_softmax():
     )
 
 
-def test_rivals_are_distinct_and_drawn_with_their_stated_chances():
-    proposal, rng = Proposal(TRAIN, 30), np.random.default_rng(0)
+def test_softmax_negatives_are_distinct_and_drawn_with_their_stated_probabilities():
+    proposal = Proposal(TRAIN, 30)
+    rng = np.random.default_rng(0)
     draws = np.vstack([proposal.draw(3, rng) for _ in range(1000)])
     assert (np.diff(draws) > 0).all()
-    assert np.bincount(draws.ravel()) / 3000 == pytest.approx(proposal.chances, abs=0.04)
+    assert np.bincount(draws.ravel()) / 3000 == pytest.approx(proposal.probabilities, abs=0.04)
 
 
 @pytest.mark.parametrize(("length", "first"), [(1, 0), (5, 1), (7, 0), (50, 1)])
@@ -78,15 +82,19 @@ def test_windows_cover_each_row_once_and_stay_within_a_user(length, first):
     batches = window_batches(TRAIN, length, 40, np.random.default_rng(length), first)
     windows = [window[window >= 0] for batch in batches for window in batch]
     assert sorted(np.concatenate(windows)) == np.flatnonzero(TRAIN.positions >= first).tolist()
-    assert all(
-        len(w) <= length and (np.diff(w) == 1).all() and len(set(TRAIN.users[w])) == 1
-        for w in windows
-    )
+    for window in windows:
+        assert len(window) <= length
+        assert (np.diff(window) == 1).all()
+        assert len(set(TRAIN.users[window])) == 1
 
 
-@pytest.mark.parametrize("most_bits", [0, 2**31])
-def test_training_negatives_are_unseen(monkeypatch, most_bits):
-    monkeypatch.setattr(samplers, "_MOST_BITS", most_bits)
+def test_padding_is_replaced_by_repeats_of_real_cells():
+    assert unpadded_indices(np.array([[7, 8, 9], [4, -1, -1]])).tolist() == [0, 1, 2, 3, 0, 1]
+
+
+@pytest.mark.parametrize("max_bits", [0, 2**31])
+def test_training_negatives_are_unseen(monkeypatch, max_bits):
+    monkeypatch.setattr(samplers, "_MAX_BITS", max_bits)
     negatives = NegativeSampler(TRAIN).draw(TRAIN.users, 3, np.random.default_rng(0))
     assert not TRAIN.matrix().toarray()[TRAIN.users[:, None], negatives].any()
 
@@ -95,30 +103,31 @@ def test_training_negatives_are_unseen(monkeypatch, most_bits):
 def test_dropout_drops_its_share_and_keeps_the_mean(rate):
     torch.manual_seed(0)
     kept = Dropout(rate)(torch.ones(200_001))
-    assert ((kept == 0).float().mean(), kept.mean()) == pytest.approx((rate, 1), abs=0.02)
+    assert (kept == 0).float().mean() == pytest.approx(rate, abs=0.02)
+    assert kept.mean() == pytest.approx(1, abs=0.02)
     assert Dropout(rate).eval()(torch.ones(5)).tolist() == [1] * 5
 
 
-def test_linear_and_attention_agree_with_torch():
+def test_attention_agrees_with_torch():
     torch.manual_seed(0)
-    inputs, *_ = given = [
-        torch.randn(shape, requires_grad=True) for shape in [(20, 30, 64), (200, 64), (200,)]
-    ]
-    ours, theirs, slope = linear(*given), F.linear(*given), torch.randn(20, 30, 200)
-    assert_close(ours, theirs, atol=1e-4, rtol=1e-4)
-    assert_close(
-        *(torch.autograd.grad(each, given, slope) for each in (ours, theirs)), atol=1e-3, rtol=1e-3
-    )
-    mask, heads = torch.randn(30, 30), inputs.unflatten(2, (4, -1)).transpose(1, 2)
-    theirs = F.scaled_dot_product_attention(heads, heads, heads, mask).transpose(1, 2).flatten(2)
-    assert_close(attention(inputs, inputs, inputs, 4, mask, torch.nn.Identity()), theirs)
+    inputs = torch.randn(20, 30, 64)
+    bias = torch.randn(30, 30)
+    heads = inputs.unflatten(2, (4, -1)).transpose(1, 2)
+    theirs = F.scaled_dot_product_attention(heads, heads, heads, bias).transpose(1, 2).flatten(2)
+    assert_close(attention(inputs, inputs, inputs, 4, bias, torch.nn.Identity()), theirs)
 
 
-@pytest.mark.parametrize("width", [1, 64])
-def test_linear_gives_contiguous_rows_as_torch_does_whatever_the_inputs_layout(width):
-    inputs, weight = torch.randn(width, 5000).T, torch.randn(1000, width)
+def test_the_fast_gru_has_torchs_states_and_gradients():
+    torch.manual_seed(0)
+    gru = torch.nn.GRU(5, 4, num_layers=2, bias=False, batch_first=True)
+    inputs = torch.randn(3, 7, 5, requires_grad=True)
+    ours = run_gru(gru, inputs)
+    theirs, _ = gru(inputs)
+    assert_close(ours, theirs)
+    leaves = [inputs, *gru.parameters()]
+    slope = torch.randn_like(ours)
     assert_close(
-        linear(inputs, weight).view(-1), F.linear(inputs, weight).view(-1), atol=1e-4, rtol=1e-4
+        torch.autograd.grad(ours, leaves, slope), torch.autograd.grad(theirs, leaves, slope)
     )
 
 
@@ -126,7 +135,8 @@ def test_linear_gives_contiguous_rows_as_torch_does_whatever_the_inputs_layout(w
 def test_muon_moves_matrices_as_torchs_muon_does_and_the_rest_as_adamw(dtype):
     torch.manual_seed(0)
     start = [torch.randn(shape) for shape in [(8, 24), (24, 8), (16, 16), (5,)]]
-    ours, theirs = ([weight.clone() for weight in start] for _ in range(2))
+    ours = [weight.clone() for weight in start]
+    theirs = [weight.clone() for weight in start]
     rates = {"lr": 0.1, "weight_decay": 0.3}
     optimizers = [
         Muon([{"params": ours[:3], "muon": dtype}, {"params": ours[3:]}], **rates),
@@ -140,10 +150,9 @@ def test_muon_moves_matrices_as_torchs_muon_does_and_the_rest_as_adamw(dtype):
         for optimizer in optimizers:
             optimizer.step()
     assert_close(ours, theirs, atol=0.01, rtol=0)
-    assert all(
-        (weight - 0.97**4 * first).abs().max() > 0.1
-        for weight, first in zip(ours, start, strict=True)
-    )
+    for weight, first in zip(ours, start, strict=True):
+        only_decayed = 0.97**4 * first
+        assert (weight - only_decayed).abs().max() > 0.1
 
 
 @pytest.mark.parametrize("name", ["sasrec", "hstu", "mbt4r", "transformer_kmeans"])

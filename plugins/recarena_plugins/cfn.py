@@ -9,19 +9,16 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat
 from torch import Tensor, nn
 
 from recarena import Array, Queries, Ragged, Train
-from recarena.nn import (
-    Count,
-    NegativeSampler,
-    NeuralModel,
-    Rate,
-    Size,
-    Widths,
-    binary_loss,
-)
+from recarena.nn import Count, NegativeSampler, NeuralModel, Rate, Size, Widths, binary_loss
 from recarena_plugins.baselines.neighbours import item_neighbours
 
 
 class CFN(NeuralModel):
+    """An MLP over a user's and an item's embeddings, trained by binary cross-entropy.
+
+    From the paper on a movie recommender built on a Collaborative Filtering Network.
+    """
+
     class Params(NeuralModel.Params):
         # Without batch norm, the layers need a higher rate to get past popularity.
         presets = {
@@ -58,63 +55,68 @@ class CFN(NeuralModel):
     }
 
     def build(self, train: Train) -> nn.Module:
-        params, self.sampler = self.params, NegativeSampler(train)
+        params = self.params
+        self.sampler = NegativeSampler(train)
         if params.sampling == "dynamic":
             similar = item_neighbours(train, min(100, 1 + train.n_items // 8))
-            self.similar = Ragged(similar.indices, similar.indptr[:-1], np.diff(similar.indptr))
-        layers: list[nn.Module] = []
-        for inputs, outputs in pairwise([2 * params.hidden_size, *params.layers]):
-            norm = [nn.BatchNorm1d(outputs)] if params.batch_norm else []
-            layers += [nn.Linear(inputs, outputs), *norm, nn.ReLU(), nn.Dropout(params.dropout)]
-        users, items = (
-            nn.Embedding(count, params.hidden_size) for count in (train.n_users, train.n_items)
-        )
-        for table in (users, items):
-            nn.init.normal_(table.weight, std=0.05)
-        return nn.ModuleDict(
-            {
-                "user": users,
-                "item": items,
-                "mlp": nn.Sequential(*layers, nn.Linear(params.layers[-1], 1)),
-            }
-        )
+            self.neighbours = Ragged(similar.indices, similar.indptr[:-1], np.diff(similar.indptr))
+        mlp = nn.Sequential()
+        for n_inputs, n_outputs in pairwise([2 * params.hidden_size, *params.layers]):
+            mlp.append(nn.Linear(n_inputs, n_outputs))
+            if params.batch_norm:
+                mlp.append(nn.BatchNorm1d(n_outputs))
+            mlp.append(nn.ReLU())
+            mlp.append(nn.Dropout(params.dropout))
+        users = nn.Embedding(train.n_users, params.hidden_size)
+        items = nn.Embedding(train.n_items, params.hidden_size)
+        nn.init.normal_(users.weight, std=0.05)
+        nn.init.normal_(items.weight, std=0.05)
+        mlp.append(nn.Linear(params.layers[-1], 1))
+        return nn.ModuleDict({"user": users, "item": items, "mlp": mlp})
 
     def negatives(self, users: Array) -> Array:
-        """`dynamic` swaps some for a neighbour of a random item of the user's, where that is unseen."""
+        """Unseen items [B, negatives] for users [B].
+
+        They are uniform. Under `sampling: dynamic`, a share of them are swapped for harder ones:
+        a random neighbour of a random item of the user's, if that is unseen.
+        """
         uniform = self.sampler.draw(users, self.params.negatives, self.rng)
         if self.params.sampling == "uniform":
             return uniform
         owners = np.repeat(users, self.params.negatives)
-        similar = self._one_of_each(
-            self.similar[self._one_of_each(self.train.by_user.histories[owners])]
-        )
-        swapped = (self.rng.random(len(owners)) < self.params.dynamic_share) & (similar >= 0)
-        swapped &= ~self.sampler.has_seen(owners, similar.clip(0))
-        return np.where(swapped, similar, uniform.ravel()).reshape(uniform.shape)
+        seen = self._one_of_each(self.train.by_user.histories[owners])
+        hard = self._one_of_each(self.neighbours[seen])
+        is_chosen = self.rng.random(len(owners)) < self.params.dynamic_share
+        is_usable = (hard >= 0) & ~self.sampler.has_seen(owners, hard.clip(0))
+        return np.where(is_chosen & is_usable, hard, uniform.ravel()).reshape(uniform.shape)
 
     def _one_of_each(self, rows: Ragged) -> Array:
-        return (
-            rows.head(self.rng.integers(rows.lengths.clip(1)) + 1).padded(1)[:, 0].astype(np.int64)
-        )
+        """A random value of each row, or -1 for an empty row."""
+        positions = self.rng.integers(rows.lengths.clip(1))
+        chosen = rows.head(positions + 1).padded(1)  # the last value of each head, [rows, 1]
+        return chosen[:, 0].astype(np.int64)
 
-    def _joined(self, users: Array, items: Tensor) -> Tensor:
-        movies = self.network["item"](items)
-        return torch.cat(
-            [self.network["user"](self.tensor(users))[:, None].expand_as(movies), movies], 2
-        )
+    def _embed(self, users: Array, items: Tensor) -> Tensor:
+        """Users [B] and items [B, C] -> each pair's embeddings side by side, [B, C, 2D]."""
+        item_vectors = self.network["item"](items)
+        user_vectors = self.network["user"](self.tensor(users))
+        return torch.cat([user_vectors[:, None].expand_as(item_vectors), item_vectors], dim=2)
 
-    def _logits(self, joined: Tensor) -> Tensor:
-        return self.network["mlp"](joined.flatten(0, 1)).view(joined.shape[:2])  # type: ignore[no-any-return]
+    def _logits(self, pairs: Tensor) -> Tensor:
+        logits: Tensor = self.network["mlp"](pairs.flatten(0, 1))  # batch norm wants [B * C, 2D]
+        return logits.view(pairs.shape[:2])
 
     def loss(self, batch: Array) -> Tensor:
         users = self.train.users[batch]
-        joined = self._joined(
-            users, self.tensor(np.hstack([self.train.items[batch, None], self.negatives(users)]))
-        )
-        return binary_loss(self._logits(joined)) + self.params.l2 * joined.square().mean()  # type: ignore[no-any-return]
+        items = np.hstack([self.train.items[batch, None], self.negatives(users)])
+        pairs = self._embed(users, self.tensor(items))
+        loss = binary_loss(self._logits(pairs))
+        penalty: Tensor = self.params.l2 * pairs.square().mean()
+        return loss + penalty
 
     def predict(self, queries: Queries, items: Tensor) -> Tensor:
-        return self._logits(self._joined(queries.users, items))
+        return self._logits(self._embed(queries.users, items))
 
     def item_vectors(self) -> Array:
-        return self.network["item"].weight.numpy(force=True)  # type: ignore[no-any-return]
+        table: Tensor = self.network["item"].weight
+        return table.numpy(force=True)

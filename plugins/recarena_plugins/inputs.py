@@ -6,8 +6,9 @@ import numpy as np
 
 from recarena import Array, Context, Features, Train
 
-_MOST_LEVELS = 20
+_MAX_LEVELS = 20
 _FOLDS = 10
+_PRIOR = 5  # imagined ratings at the overall mean, which steady the mean of few real ones
 
 
 def demographics(features: Features) -> Features:
@@ -36,56 +37,76 @@ def dense_attributes(features: Features, context: Context, copies: int = 4) -> A
 
 def absent_inputs(train: Train) -> list[str]:
     """Remarks for a model that reads genres and demographics where the data has them."""
-    has = {
-        "genres": "genres" in train.item_features,
-        "user attributes": len(demographics(train.user_features)),
-    }
-    return [
-        f"The data has no {name}, so the model ran without them."
-        for name, found in has.items()
-        if not found
-    ]
+    absent = []
+    if "genres" not in train.item_features:
+        absent.append("genres")
+    if not len(demographics(train.user_features)):
+        absent.append("user attributes")
+    return [f"The data has no {name}, so the model ran without them." for name in absent]
 
 
-def rating_levels(ratings: Array) -> tuple[Array, Array]:
-    """The distinct ratings, and each rating's level. A continuous scale is rounded to even steps."""
+def rating_levels(ratings: Array) -> Array:
+    """The distinct ratings, ascending. A scale with over 20 gets 20 even steps instead."""
     levels = np.unique(ratings)
-    if len(levels) > _MOST_LEVELS:
-        levels = np.linspace(levels[0], levels[-1], _MOST_LEVELS, dtype=np.float32)
-    return levels, level_of(ratings, levels)
+    if len(levels) > _MAX_LEVELS:
+        return np.linspace(levels[0], levels[-1], _MAX_LEVELS, dtype=np.float32)
+    return levels
 
 
 def level_of(ratings: Array, levels: Array) -> Array:
-    return np.searchsorted((levels[1:] + levels[:-1]) / 2, ratings)
+    """For each rating, the index of the nearest of the ascending `levels`."""
+    midpoints = (levels[1:] + levels[:-1]) / 2
+    return np.searchsorted(midpoints, ratings)
 
 
 def mean_ratings(keys: Array, ratings: Array, n_keys: int, prior: float) -> Array:
-    """The mean rating of each key, drawn towards the overall mean as if by `prior` more ratings."""
+    """The mean rating of each user or item, drawn towards the overall mean.
+
+    mean = overall + sum(rating - overall) / (count + prior)
+
+    Args:
+        keys: Each rating's user or item, [N].
+        ratings: [N].
+        n_keys: How many users or items there are.
+        prior: How many imagined ratings at the overall mean each one gets.
+
+    Returns:
+        Float32 [n_keys], with the overall mean where there is no rating.
+    """
     overall = ratings.mean(dtype=np.float64)
     counts = np.bincount(keys, minlength=n_keys)
-    means = overall + np.bincount(keys, ratings - overall, n_keys) / np.maximum(counts + prior, 1)
-    return np.asarray(means, np.float32)
+    deviations = np.bincount(keys, ratings - overall, n_keys)
+    return np.asarray(overall + deviations / np.maximum(counts + prior, 1), np.float32)
 
 
 @dataclass(frozen=True)
 class RatingStatistics:
-    """The log count and the mean rating of each user or item."""
+    """The log count and the mean rating of each user or item.
 
-    of_keys: Array  # [keys, 2], for prediction
-    of_rows: (
-        Array  # [training rows, 2], from other folds, so that no row's input holds its own rating
-    )
+    Attributes:
+        of_keys: [users or items, 2], for prediction.
+        of_rows: [training rows, 2], for training. A row's mean comes from the other folds, so
+            that its input never holds its own rating.
+    """
+
+    of_keys: Array
+    of_rows: Array
 
     @classmethod
     def of(
         cls, keys: Array, ratings: Array, n_keys: int, rng: np.random.Generator
     ) -> "RatingStatistics":
-        counts = np.log1p(np.bincount(keys, minlength=n_keys)).astype(np.float32)
-        folds, means = rng.permutation(len(keys)) % _FOLDS, np.zeros(len(keys), np.float32)
-        for fold in range(_FOLDS if len(keys) > 1 else 0):
-            others = folds != fold
-            means[~others] = mean_ratings(keys[others], ratings[others], n_keys, 5)[keys[~others]]
+        """Compute them from each training row's user or item [N] and its rating [N]."""
+        log_counts = np.log1p(np.bincount(keys, minlength=n_keys)).astype(np.float32)
+        means = mean_ratings(keys, ratings, n_keys, _PRIOR)
+        folds = rng.permutation(len(keys)) % _FOLDS
+        out_of_fold_means = np.zeros(len(keys), np.float32)
+        if len(keys) > 1:  # a lone row has no other fold
+            for fold in range(_FOLDS):
+                inside = folds == fold
+                from_outside = mean_ratings(keys[~inside], ratings[~inside], n_keys, _PRIOR)
+                out_of_fold_means[inside] = from_outside[keys[inside]]
         return cls(
-            np.stack([counts, mean_ratings(keys, ratings, n_keys, 5)], 1),
-            np.stack([counts[keys], means], 1),
+            of_keys=np.stack([log_counts, means], axis=1),
+            of_rows=np.stack([log_counts[keys], out_of_fold_means], axis=1),
         )

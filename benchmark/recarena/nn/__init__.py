@@ -1,12 +1,13 @@
 """The torch toolbox for plugins: one training loop, samplers, losses and fast layers."""
 
-from recarena.nn.kernels import Precision, linear, working_type
-from recarena.nn.layers import Dropout, FeatureEncoder, Linear, attention, speed_up
-from recarena.nn.limits import Count, Depth, Length, Size, Width, Widths
-from recarena.nn.loop import NeuralModel, OptimizerName, Rate
+from recarena.nn.devices import Precision, working_type
+from recarena.nn.layers import Dropout, FeatureEncoder, attention, split_heads
+from recarena.nn.limits import Count, Depth, Length, Rate, Size, Width, Widths
 from recarena.nn.losses import BANNED, binary_loss, softmax_loss
+from recarena.nn.model import NeuralModel
+from recarena.nn.params import OptimizerName, TrainingParams
 from recarena.nn.recurrent import run_gru
-from recarena.nn.samplers import NegativeSampler, filled, row_batches, window_batches
+from recarena.nn.samplers import NegativeSampler, row_batches, unpadded_indices, window_batches
 from recarena.nn.sequences import NextItemModel, SequenceModel
 
 __all__ = [
@@ -16,7 +17,6 @@ __all__ = [
     "Dropout",
     "FeatureEncoder",
     "Length",
-    "Linear",
     "NegativeSampler",
     "NeuralModel",
     "NextItemModel",
@@ -25,16 +25,16 @@ __all__ = [
     "Rate",
     "SequenceModel",
     "Size",
+    "TrainingParams",
     "Width",
     "Widths",
     "attention",
     "binary_loss",
-    "filled",
-    "linear",
     "row_batches",
     "run_gru",
     "softmax_loss",
-    "speed_up",
+    "split_heads",
+    "unpadded_indices",
     "window_batches",
     "working_type",
 ]

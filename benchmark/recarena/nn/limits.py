@@ -11,12 +11,20 @@ from torch.overrides import TorchFunctionMode
 
 from recarena.api.inputs import Context
 
-Size = Annotated[int, Field(ge=1, le=2048)]  # of an embedding, a state or a head
-Width = Annotated[int, Field(ge=1, le=8192)]  # of a dense layer
+Size = Annotated[int, Field(ge=1, le=2048)]
+"""The length of an embedding, a state or a head."""
+Width = Annotated[int, Field(ge=1, le=8192)]
+"""The number of units in a dense layer."""
 Widths = Annotated[tuple[Width, ...], Field(min_length=1, max_length=32)]
-Depth = Annotated[int, Field(ge=1, le=32)]  # layers
-Count = Annotated[int, Field(ge=1, le=1024)]  # heads, filters or negatives
-Length = Annotated[int, Field(ge=1, le=1024)]  # of a history
+"""The `Width` of each layer of an MLP."""
+Depth = Annotated[int, Field(ge=1, le=32)]
+"""A number of layers."""
+Count = Annotated[int, Field(ge=1, le=1024)]
+"""A number of heads, filters or negatives."""
+Length = Annotated[int, Field(ge=1, le=1024)]
+"""How many items of a history are read."""
+Rate = Annotated[float, Field(ge=0, lt=1)]
+"""A share from 0 to under 1, such as that of dropout."""
 
 _COPIES_IN_TRAINING = 5  # a weight, its gradient, two moments, and the best epoch's snapshot
 

@@ -7,69 +7,104 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from recarena.nn.kernels import linear, working_type
+from recarena.nn.devices import working_type
 
-_CHUNK_CELLS = 2**19  # logits that fit in a core's cache
-BANNED = -1e4  # added to a logit, it takes the item out of the softmax
+BANNED = -1e4
+"""Added to a logit, it takes that item or key out of a softmax."""
+
+AdjustLogits = Callable[[Tensor, slice], None]
+"""Given the negatives' logits [rows, S] and the slice of those rows, adds constants in place."""
+
+_CPU_CHUNK_CELLS = 2**19  # logits that fit in a core's cache
+_GPU_CHUNK_CELLS = 2**27
 
 
 def binary_loss(logits: Tensor) -> Tensor:
-    """Binary cross-entropy of [B, C] logits whose first column is the positive."""
+    """Binary cross-entropy of positives and their negatives.
+
+    Args:
+        logits: [B, C]. Column 0 is the positive, and the others are negatives.
+
+    Returns:
+        The mean over all B * C logits, a scalar.
+    """
     labels = torch.zeros_like(logits, dtype=torch.float32)
     labels[:, 0] = 1
     return F.binary_cross_entropy_with_logits(logits.float(), labels)
 
 
 def softmax_loss(states: Tensor, table: Tensor, targets: Tensor) -> Tensor:
-    """Equal to `F.cross_entropy(states @ table.T, targets)`, in value and gradients."""
+    """`F.cross_entropy(states @ table.T, targets)`, in value and gradients, in less memory.
 
-    def ban_target(logits: Tensor, rows: slice) -> None:
+    Args:
+        states: [N, D].
+        table: A vector for each item, [n_items, D].
+        targets: Each state's item index, [N].
+
+    Returns:
+        The mean loss, a scalar.
+    """
+
+    def ban_target(logits: Tensor, rows: slice) -> None:  # it is not its own negative
         logits.scatter_(1, targets[rows, None], BANNED)
 
-    return contrast_loss(states, F.embedding(targets, table), table, ban_target)
+    return contrastive_loss(states, F.embedding(targets, table), table, ban_target)
 
 
-def contrast_loss(
-    states: Tensor, targets: Tensor, rivals: Tensor, adjust: Callable[[Tensor, slice], None]
+def contrastive_loss(
+    states: Tensor, targets: Tensor, negatives: Tensor, adjust: AdjustLogits
 ) -> Tensor:
-    """Cross-entropy of each state's [N, D] own target vector [N, D] against shared rivals [S, D].
+    """Cross-entropy of each state's own target against negatives that all states share.
 
-    `adjust(logits, rows)` changes some rows' rival logits in place, by constants.
+    Args:
+        states: [N, D].
+        targets: The vector of each state's target, [N, D].
+        negatives: [S, D].
+        adjust: Corrects or bans the negatives' logits, a chunk of rows at a time.
+
+    Returns:
+        The mean loss, a scalar.
     """
     dtype = working_type(states)
-    own = (states.float() * targets).sum(1)
-    table = F.pad(rivals.to(dtype), (0, 0, 1, 0))  # column 0 of the logits will hold the target's
-    loss: Tensor = _Contrast.apply(states.to(dtype), table, own, adjust)  # type: ignore[no-untyped-call]
-    return loss
+    target_logits = (states.float() * targets).sum(1)  # [N]
+    # A first row of zeros leaves column 0 of the logits free for the target.
+    table = F.pad(negatives.to(dtype), (0, 0, 1, 0))  # [1 + S, D]
+    cross_entropy: Callable[..., Tensor] = _ChunkedCrossEntropy.apply
+    return cross_entropy(states.to(dtype), table, target_logits, adjust)
 
 
-class _Contrast(torch.autograd.Function):
-    """Works through the rows in chunks, and takes each chunk's gradients while it is in cache."""
+class _ChunkedCrossEntropy(torch.autograd.Function):
+    """Works through the rows in chunks, and takes each chunk's gradients while it is in cache.
+
+    The gradient of a row's loss by its logits is their softmax, less 1 at the target.
+    `d_x` is the gradient of the summed loss by `x`.
+    """
 
     @staticmethod
     def forward(
-        ctx: Any,
-        states: Tensor,
-        table: Tensor,
-        own: Tensor,
-        adjust: Callable[[Tensor, slice], None],
+        ctx: Any, states: Tensor, table: Tensor, target_logits: Tensor, adjust: AdjustLogits
     ) -> Tensor:
-        d_states, d_table = torch.empty_like(states), own.new_zeros(table.T.shape)
-        chances, columns = torch.empty_like(own), table.T.contiguous()
-        step = max(128, (_CHUNK_CELLS if states.is_cpu else 2**27) // len(table))
-        for start in range(0, len(states), step):
-            rows = slice(start, start + step)
-            logits = linear(states[rows], table)
+        columns = table.T.contiguous()  # [D, 1 + S]
+        d_states = torch.empty_like(states)
+        d_columns = target_logits.new_zeros(columns.shape)
+        target_probabilities = torch.empty_like(target_logits)
+        chunk_cells = _CPU_CHUNK_CELLS if states.is_cpu else _GPU_CHUNK_CELLS
+        chunk_rows = max(128, chunk_cells // len(table))
+        for start in range(0, len(states), chunk_rows):
+            rows = slice(start, start + chunk_rows)
+            logits = F.linear(states[rows], table)  # [rows, 1 + S]
             adjust(logits[:, 1:], rows)
-            logits[:, 0] = own[rows]
-            shares = logits.softmax(1)
-            chances[rows] = shares[:, 0]
-            d_states[rows] = linear(shares, columns)
-            d_table += (states[rows].T @ shares).float()
-        ctx.save_for_backward(d_states, d_table.T, chances - 1)
-        return -chances.clamp_min(1e-30).log().mean()
+            logits[:, 0] = target_logits[rows]
+            probabilities = logits.softmax(1)
+            target_probabilities[rows] = probabilities[:, 0]
+            d_states[rows] = F.linear(probabilities, columns)
+            d_columns += (states[rows].T @ probabilities).float()
+        d_target_logits = target_probabilities - 1
+        ctx.save_for_backward(d_states, d_columns.T, d_target_logits)
+        return -target_probabilities.clamp_min(1e-30).log().mean()
 
     @staticmethod
-    def backward(ctx: Any, *outputs: Tensor) -> tuple[Tensor | None, ...]:
-        scale = outputs[0] / len(ctx.saved_tensors[0])
-        return *(gradient * scale for gradient in ctx.saved_tensors), None
+    def backward(ctx: Any, *d_outputs: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
+        d_states, d_table, d_target_logits = ctx.saved_tensors
+        scale = d_outputs[0] / len(d_states)  # the loss is a mean
+        return d_states * scale, d_table * scale, d_target_logits * scale, None

@@ -14,6 +14,8 @@ from recarena.nn import NeuralModel, Rate, Size, row_batches
 
 
 class AutoRec(NeuralModel):
+    """Item-based AutoRec (Sedhain et al., 2015), on ratings less their overall mean."""
+
     class Params(NeuralModel.Params):
         hidden_size: Size = 256
         dropout: Rate = 0.3  # of the input ratings
@@ -30,37 +32,42 @@ class AutoRec(NeuralModel):
 
     def build(self, train: Train) -> nn.Module:
         self.mean = float(train.ratings.mean())
-        first = np.unique(train.items * train.n_users + train.users, return_index=True)[1]
-        places = train.items[first], train.users[first]
-        self.by_item = csr_array(
-            (train.ratings[first] - self.mean, places), (train.n_items, train.n_users)
-        )
-        size = self.params.hidden_size
-        encoder, decoder = nn.Linear(train.n_users, size), nn.Linear(size, train.n_users)
+        # A sparse array would add up a repeated pair's ratings, so only the first is kept.
+        pairs = train.items * train.n_users + train.users
+        _, rows = np.unique(pairs, return_index=True)
+        cells = (train.items[rows], train.users[rows])
+        centred = train.ratings[rows] - self.mean
+        self.by_item = csr_array((centred, cells), (train.n_items, train.n_users))
         return nn.ModuleDict(
-            {"dropout": nn.Dropout(self.params.dropout), "encoder": encoder, "decoder": decoder}
+            {
+                "dropout": nn.Dropout(self.params.dropout),
+                "encoder": nn.Linear(train.n_users, self.params.hidden_size),
+                "decoder": nn.Linear(self.params.hidden_size, train.n_users),
+            }
         )
 
     def batches(self) -> Sequence[Array]:
+        """Batches of the items that have ratings, in place of rows."""
         rated = np.flatnonzero(self.train.item_counts)
         return [rated[batch] for batch in row_batches(len(rated), self.batch_size, self.rng)]
 
-    def _codes(self, ratings: Tensor) -> Tensor:
-        return torch.sigmoid(self.network["encoder"](self.network["dropout"](ratings))) - 0.5
+    def _encode(self, ratings: Array) -> Tensor:
+        """Items' centred ratings [N, n_users], 0 where there is none -> codes [N, D]."""
+        inputs = self.network["dropout"](self.tensor(ratings))
+        return torch.sigmoid(self.network["encoder"](inputs)) - 0.5
 
     def loss(self, batch: Array) -> Tensor:
-        rows = self.by_item[batch].tocoo()
-        rebuilt = self.network["decoder"](self._codes(self.tensor(rows.toarray())))
-        return F.mse_loss(
-            rebuilt[self.tensor(rows.row), self.tensor(rows.col)].float(), self.tensor(rows.data)
-        )
+        observed = self.by_item[batch].tocoo()
+        rebuilt = self.network["decoder"](self._encode(observed.toarray()))  # [B, n_users]
+        predicted = rebuilt[self.tensor(observed.row), self.tensor(observed.col)]
+        return F.mse_loss(predicted.float(), self.tensor(observed.data))
 
     def predict(self, queries: Queries, items: Tensor) -> Tensor:
-        distinct, places = items.unique(return_inverse=True)
-        codes = self._codes(self.tensor(self.by_item[distinct.numpy(force=True)].toarray()))
-        decoder, users = self.network["decoder"], self.tensor(queries.users)
-        return (  # type: ignore[no-any-return]
-            self.mean
-            + (codes[places] * decoder.weight[users, None]).sum(2)
-            + decoder.bias[users, None]
-        )
+        distinct, inverse = items.unique(return_inverse=True)
+        ratings = self.by_item[distinct.numpy(force=True)].toarray()
+        codes = self._encode(ratings)[inverse]  # [B, C, D]
+        # Of the decoder's outputs, only the querying user's is needed.
+        decoder: nn.Linear = self.network["decoder"]
+        users = self.tensor(queries.users)
+        products = (codes * decoder.weight[users, None]).sum(2)  # [B, C]
+        return self.mean + products + decoder.bias[users, None]

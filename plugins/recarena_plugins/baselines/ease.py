@@ -10,20 +10,28 @@ from recarena_plugins.baselines.profiles import ProfileModel
 
 
 class EASE(ProfileModel):
+    """EASE (Steck, 2019): a ridge regression of each item on all the others.
+
+    With X the matrix of users by items and P = inverse(X'X + l2 I), item i adds -P[i, j] / P[j, j]
+    to the score of item j, and nothing to its own.
+    """
+
     class Params(Model.Params):
         l2: PositiveFloat = 500.0
 
     search = {"l2": {"low": 20.0, "high": 20_000.0, "log": True}}
 
     def fit(self, train: Train, context: Context) -> None:
-        context.reserve(
-            20 * train.n_items**2, f"EASE's matrix of {train.n_items:,} by {train.n_items:,} items"
-        )
-        self.train, rows = train, train.matrix()
-        gram = (rows.T @ rows).astype(np.float64).toarray(order="F")
+        purpose = f"EASE's matrix of {train.n_items:,} by {train.n_items:,} items"
+        context.reserve(20 * train.n_items**2, purpose)
+        self.train = train
+        matrix = train.matrix()
+        gram = (matrix.T @ matrix).astype(np.float64).toarray(order="F")
         gram[np.diag_indices_from(gram)] += self.params.l2
+        # Invert in place by Cholesky, which gives only the upper triangle of P.
         factor, _ = lapack.dpotrf(gram, overwrite_a=True)
-        upper = lapack.dpotri(factor, overwrite_c=True)[0].astype(np.float32)
+        upper, _ = lapack.dpotri(factor, overwrite_c=True)
+        upper = upper.astype(np.float32)
         self.weights: Array = np.ascontiguousarray((upper + upper.T) / -upper.diagonal())
         np.fill_diagonal(self.weights, 0)
 

@@ -13,6 +13,11 @@ from recarena_plugins.baselines.profiles import ProfileModel
 
 
 class IALS(ProfileModel):
+    """Matrix factorisation of who has which item (Hu, Koren and Volinsky, 2008).
+
+    A seen pair weighs `confidence` in the squared error, and an unseen one weighs 1.
+    """
+
     class Params(Model.Params):
         hidden_size: Annotated[int, Field(ge=1, le=2048)] = 64
         l2: PositiveFloat = 30.0
@@ -26,7 +31,8 @@ class IALS(ProfileModel):
     }
 
     def fit(self, train: Train, context: Context) -> None:
-        params, self.train = self.params, train
+        self.train = train
+        params = self.params
         size = params.hidden_size
         # The factors and the draws that start them, and a system of equations for each thread.
         n_numbers = 2 * (train.n_users + train.n_items) * size + (context.threads + 2) * size**2

@@ -1,4 +1,4 @@
-"""Neighbourhood models on who has which item. They keep only the nearest, so memory stays linear."""
+"""Neighbourhood models on who has which item. They keep only the nearest, to save memory."""
 
 from typing import Annotated
 
@@ -14,20 +14,35 @@ _CELLS = 2**23  # similarities held at once
 
 
 def _unit_rows(matrix: csr_array, shrink: float = 0) -> csr_array:
-    """Rows of 0s and 1s scaled for cosine similarity. `shrink` lowers that of short rows."""
-    return csr_array(diags_array(1 / np.sqrt((matrix.sum(axis=1) + shrink).clip(1))) @ matrix)
+    """Rows of 0s and 1s, each divided by sqrt(its sum + shrink), for a shrunk cosine."""
+    norms = np.sqrt((matrix.sum(axis=1) + shrink).clip(1))
+    return csr_array(diags_array(1 / norms) @ matrix)
 
 
 def item_neighbours(train: Train, count: int, shrink: float = 0, threads: int = 1) -> csr_array:
-    """Each item's cosine similarity to its `count` nearest others."""
-    scaled = csr_matrix(_unit_rows(csr_array(train.matrix().T), shrink).T, dtype=np.float64)
-    similar = csr_array(
-        all_pairs_knn(scaled, min(count + 1, train.n_items), threads, show_progress=False)
-    )
+    """Find each item's nearest others.
+
+    similarity(a, b) = users of both / sqrt((users of a + shrink) * (users of b + shrink))
+
+    Args:
+        train: The training rows.
+        count: How many neighbours each item keeps.
+        shrink: Lowers the similarity of rare items.
+        threads: How many threads may search.
+
+    Returns:
+        Sparse [n_items, n_items]. A row holds that item's similarity to its neighbours.
+    """
+    by_item = _unit_rows(csr_array(train.matrix().T), shrink)
+    by_user = csr_matrix(by_item.T, dtype=np.float64)
+    n_nearest = min(count + 1, train.n_items)  # the search also finds the item itself
+    similar = csr_array(all_pairs_knn(by_user, n_nearest, threads, show_progress=False))
     return csr_array(similar - diags_array(similar.diagonal()), dtype=np.float32)
 
 
-def _picked(scores: csr_array, items: Array) -> Array:
+def _of_candidates(scores: csr_array, items: Array) -> Array:
+    """Sparse scores [B, n_items] -> those of the candidates [B, C]."""
+    # Look-ups in a sparse array are slow, and pay only for a tiny share of the catalogue.
     if scores.shape[1] <= 200 * items.shape[1]:
         return np.take_along_axis(scores.toarray(), items, axis=1)
     rows = np.repeat(np.arange(len(items)), items.shape[1])
@@ -35,6 +50,11 @@ def _picked(scores: csr_array, items: Array) -> Array:
 
 
 class ItemKNN(ProfileModel):
+    """Item-based nearest neighbours (Deshpande and Karypis, 2004).
+
+    An item's score sums its similarity to those of its neighbours that the user has.
+    """
+
     class Params(Model.Params):
         neighbours: PositiveInt = 100
         shrink: NonNegativeFloat = 10.0
@@ -45,17 +65,15 @@ class ItemKNN(ProfileModel):
     }
 
     def fit(self, train: Train, context: Context) -> None:
-        context.reserve(
-            40 * train.n_items * min(self.params.neighbours, train.n_items),
-            "The table of item neighbours",
-        )
+        params = self.params
+        n_weights = train.n_items * min(params.neighbours, train.n_items)
+        context.reserve(40 * n_weights, "The table of item neighbours")
         self.train = train
-        self.weights = csr_array(
-            item_neighbours(train, self.params.neighbours, self.params.shrink, context.threads).T
-        )
+        neighbours = item_neighbours(train, params.neighbours, params.shrink, context.threads)
+        self.weights = csr_array(neighbours.T)  # [the user's item, the scored item]
 
     def predict(self, queries: Queries, profiles: csr_array, items: Array) -> Array:
-        return _picked(profiles @ self.weights, items)
+        return _of_candidates(profiles @ self.weights, items)
 
 
 class Hybrid(ItemKNN):
@@ -100,24 +118,31 @@ class Hybrid(ItemKNN):
 
 
 class UserKNN(ProfileModel):
+    """User-based nearest neighbours (Sarwar et al., 2000).
+
+    An item's score sums the similarities of the user's neighbours who have it.
+    """
+
     Params = ItemKNN.Params
     search = ItemKNN.search
 
     def fit(self, train: Train, context: Context) -> None:
-        self.train, self.rows = train, train.matrix()
-        self.columns = csr_array(_unit_rows(self.rows, self.params.shrink).T)
+        self.train = train
+        self.by_user = train.matrix()  # [n_users, n_items]
+        self.unit_columns = csr_array(_unit_rows(self.by_user, self.params.shrink).T)
 
     def predict(self, queries: Queries, profiles: csr_array, items: Array) -> Array:
         n_groups = min(len(queries), 1 + len(queries) * self.train.n_users // _CELLS)
         scores = []
         for rows in np.array_split(np.arange(len(queries)), n_groups):
             nearest = self._nearest(queries.users[rows], profiles[rows])
-            scores.append(_picked(nearest @ self.rows, items[rows]))
+            scores.append(_of_candidates(nearest @ self.by_user, items[rows]))
         return np.vstack(scores)
 
     def _nearest(self, users: Array, profiles: csr_array) -> csr_array:
-        similar = (profiles @ self.columns).toarray()
-        similar[users[:, None] == np.arange(self.train.n_users)] = 0
+        """Each profile's similarity to its neighbours, and 0 to other users: [B, n_users]."""
+        similar = (profiles @ self.unit_columns).toarray()
+        similar[users[:, None] == np.arange(self.train.n_users)] = 0  # nobody is their own
         count = min(self.params.neighbours, self.train.n_users)
         least = np.partition(similar, -count, axis=1)[:, -count, None]
         return csr_array(similar * (similar >= least))

@@ -1,4 +1,4 @@
-"""Regressors of ratings on features of the user, the item and its genres, all from training rows."""
+"""Regressors of ratings on a table of features, all of which come from training rows."""
 
 from abc import abstractmethod
 from typing import Annotated, Any
@@ -17,39 +17,50 @@ _CELLS = 2**23  # of the table that is scored at once
 
 
 class Tabular(Model):
+    """A regressor on the user's and the item's `RatingStatistics`, and its genres and year."""
+
     @abstractmethod
-    def regressor(self, context: Context, n_rows: int) -> Any: ...
+    def regressor(self, context: Context, n_rows: int) -> Any:
+        """An unfitted estimator with scikit-learn's interface, for a table of `n_rows`."""
 
     def fit(self, train: Train, context: Context) -> None:
         rng = np.random.default_rng(context.seed)
         self.users = RatingStatistics.of(train.users, train.ratings, train.n_users, rng)
         self.items = RatingStatistics.of(train.items, train.ratings, train.n_items, rng)
-        self.genres = train.item_features.named("genres", "year").matrix()
-        self.width = 4 + self.genres.shape[1]
+        self.attributes = train.item_features.named("genres", "year").matrix()
+        self.width = 4 + self.attributes.shape[1]
         # The table in float32, the parts that it is made of, and the regressor's own copy.
         purpose = f"A table of {len(train):,} ratings by {self.width:,} features"
         context.reserve(12 * len(train) * self.width, purpose)
         table = self._table(self.users.of_rows, self.items.of_rows, train.items)
         self.model = self.regressor(context, len(table)).fit(table, train.ratings)
 
-    def _table(self, users: Array, items: Array, indices: Array) -> Array:
+    def _table(self, user_statistics: Array, item_statistics: Array, items: Array) -> Array:
+        """The features [N, width] of N pairs."""
         # Distances should rest on the mean ratings most; trees do not mind the scales.
-        genres = (0.1 * self.genres[indices]).toarray()
-        return np.hstack([users * (0.1, 1), items * (0.1, 1), genres], dtype=np.float32)
+        scales = (0.1, 1)  # of the log count and the mean
+        attributes = (0.1 * self.attributes[items]).toarray()
+        columns = [user_statistics * scales, item_statistics * scales, attributes]
+        return np.hstack(columns, dtype=np.float32)
 
     def score(self, queries: Queries, items: Array) -> Array:
-        users = self.users.of_keys[np.repeat(queries.users, items.shape[1])]
-        flat = items.ravel()
+        pair_users = np.repeat(queries.users, items.shape[1])
+        pair_items = items.ravel()
         step = max(1, _CELLS // self.width)
         ratings = []
-        for start in range(0, len(flat), step):
-            rows = slice(start, start + step)
-            table = self._table(users[rows], self.items.of_keys[flat[rows]], flat[rows])
+        for start in range(0, items.size, step):
+            users = pair_users[start : start + step]
+            candidates = pair_items[start : start + step]
+            table = self._table(
+                self.users.of_keys[users], self.items.of_keys[candidates], candidates
+            )
             ratings.append(self.model.predict(table))
         return np.concatenate(ratings).reshape(items.shape)
 
 
 class KNN(Tabular):
+    """The mean rating of the nearest training rows, by scikit-learn."""
+
     class Params(Model.Params):
         neighbours: PositiveInt = 100
 
@@ -60,6 +71,8 @@ class KNN(Tabular):
 
 
 class DecisionTree(Tabular):
+    """A regression tree (Breiman et al., 1984), by scikit-learn."""
+
     class Params(Model.Params):
         leaf_size: PositiveInt = 300
 
@@ -72,6 +85,8 @@ class DecisionTree(Tabular):
 
 
 class RandomForest(Tabular):
+    """A random forest (Breiman, 2001), by scikit-learn."""
+
     class Params(Model.Params):
         trees: Trees = 50
         leaf_size: PositiveInt = 30
@@ -94,6 +109,8 @@ class RandomForest(Tabular):
 
 
 class XGBoost(Tabular):
+    """Gradient-boosted trees (Chen and Guestrin, 2016), by the `xgboost` library."""
+
     class Params(Model.Params):
         trees: Trees = 200
         depth: PositiveInt = 5
@@ -108,9 +125,8 @@ class XGBoost(Tabular):
         try:
             from xgboost import XGBRegressor
         except ImportError:
-            raise CannotRun(
-                "it needs the extra `xgboost`: pip install 'recarena[xgboost]'"
-            ) from None
+            reason = "it needs the extra `xgboost`: pip install 'recarena[xgboost]'"
+            raise CannotRun(reason) from None
         params = self.params
         return XGBRegressor(
             n_estimators=params.trees,

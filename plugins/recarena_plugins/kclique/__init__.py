@@ -1,1 +1,1 @@
-"""Communities of users with like profiles, and what they rate highly. See docs/models/kclique.md."""
+"""Recommending what users with like profiles rate highly. See docs/models/kclique.md."""

@@ -9,37 +9,45 @@ from scipy.sparse.csgraph import connected_components
 
 from recarena import Array, CannotRun
 
-MOST_CLIQUES = 10_000
+MAX_CLIQUES = 10_000
 
 
 def k_clique_communities(linked: csr_array, sizes: Array, k: int) -> csr_array:
-    """Which profiles each community holds, as sparse booleans [communities, profiles].
-
-    `linked` is the graph [profiles, profiles], and `sizes` counts each profile's users.
+    """Find communities by clique percolation (Palla et al., 2005).
 
     Users of one profile have the same neighbours, so a maximal clique takes all of them or none.
-    Maximal cliques of at least k users percolate where they share k - 1.
+    Maximal cliques of at least k users are in one community if they share k - 1.
+
+    Args:
+        linked: The graph, [profiles, profiles].
+        sizes: How many users have each profile, [profiles].
+        k: The least number of users in a clique.
+
+    Returns:
+        Sparse booleans [communities, profiles]: which profiles each community holds.
+
+    Raises:
+        CannotRun: There are too many maximal cliques.
     """
     graph = nx.from_scipy_sparse_array(triu(linked, k=1))
     # A column such as income leaves most users alone, and they must not count as cliques.
     too_small = [profile for profile in nx.isolates(graph) if sizes[profile] < k]
     graph.remove_nodes_from(too_small)
-    found = list(islice(nx.find_cliques(graph), MOST_CLIQUES + 1))
-    if len(found) > MOST_CLIQUES:
+    found = list(islice(nx.find_cliques(graph), MAX_CLIQUES + 1))
+    if len(found) > MAX_CLIQUES:
         raise CannotRun(
-            f"the profile graph has over {MOST_CLIQUES:,} maximal cliques; raise `threshold`"
+            f"the profile graph has over {MAX_CLIQUES:,} maximal cliques; raise `threshold`"
         )
     cliques = [clique for clique in found if sizes[clique].sum() >= k]
     if not cliques:
         return csr_array((0, len(sizes)), dtype=bool)
-    rows, profiles = (
-        np.repeat(np.arange(len(cliques)), [len(c) for c in cliques]),
-        np.concatenate(cliques),
-    )
-    members = csr_array(
-        (np.ones(len(rows), np.float32), (rows, profiles)), shape=(len(cliques), len(sizes))
-    )
-    shared = members @ diags_array(sizes.astype(np.float32)) @ members.T
-    count, labels = connected_components((shared >= k - 1).astype(np.int8), directed=False)
-    held = np.ones(len(rows), bool)
-    return csr_array((held, (labels[rows], profiles)), shape=(count, len(sizes)))
+
+    profiles = np.concatenate(cliques)
+    clique_of = np.repeat(np.arange(len(cliques)), [len(clique) for clique in cliques])
+    ones = np.ones(len(profiles), np.float32)
+    members = csr_array((ones, (clique_of, profiles)), shape=(len(cliques), len(sizes)))
+    shared_users = members @ diags_array(sizes.astype(np.float32)) @ members.T  # [cliques, cliques]
+    adjacent = (shared_users >= k - 1).astype(np.int8)
+    n_communities, community_of = connected_components(adjacent, directed=False)
+    cells = (community_of[clique_of], profiles)
+    return csr_array((ones.astype(bool), cells), shape=(n_communities, len(sizes)))

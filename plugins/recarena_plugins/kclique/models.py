@@ -1,146 +1,94 @@
 """The k-clique recommender, and the nearest-profiles baseline that it is compared with."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
-from itertools import chain, pairwise
 from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveInt
-from scipy.sparse import csr_array, hstack, vstack
+from scipy.sparse import csr_array, vstack
 
-from recarena import Array, Context, Features, Model, Queries, Train
-from recarena_plugins.inputs import demographics
+from recarena import Array, Context, Model, Queries, Train
 from recarena_plugins.kclique.cache import GroupCache
 from recarena_plugins.kclique.communities import k_clique_communities
-from recarena_plugins.kclique.verdicts import Jury, Rules, Verdict
+from recarena_plugins.kclique.profiles import Profiles
+from recarena_plugins.kclique.statistics import (
+    AssociationRules,
+    GroupRatings,
+    ItemStatistics,
+    mine_rules,
+)
 
 Share = Annotated[float, Field(gt=0, le=1)]
-_AGE_BANDS = (18, 25, 35, 45, 50, 56)  # those of MovieLens-1M
-_SEEDS = 10  # for a user with no history, rules start from so many of the group's best movies
-_CELLS = 2**21  # similarities held at once
+_STARTING_ITEMS = 10  # for a user with no history, rules start from so many of the group's best
 _LINK_BYTES = 300  # in networkx, for each direction of a link
 
 
-def _distinct_rows(vectors: csr_array) -> tuple[csr_array, Array]:
-    """The distinct ones of one-hot rows, and for each row its number among them."""
-    vectors = vectors.sorted_indices()
-    numbers: dict[bytes, int] = {}
-    number_of_row = np.empty(vectors.shape[0], np.int64)
-    for row, (start, end) in enumerate(pairwise(vectors.indptr)):
-        columns = vectors.indices[start:end].tobytes()
-        number_of_row[row] = numbers.setdefault(columns, len(numbers))
-    _, first_rows = np.unique(number_of_row, return_index=True)
-    return vectors[first_rows], number_of_row
-
-
-def _number_matrix(numbers: Array, levels: Array) -> csr_array:
-    """One-hot rows [N, levels + 1]. The last column is for a number outside the sorted `levels`."""
-    rows = np.flatnonzero(~np.isnan(numbers))
-    given = numbers[rows]
-    columns = np.searchsorted(levels, given)
-    is_level = levels.take(columns, mode="clip") == given
-    columns[~is_level] = len(levels)
-    ones = np.ones(len(rows), np.float32)
-    return csr_array((ones, (rows, columns)), shape=(len(numbers), len(levels) + 1))
-
-
 class GroupModel(Model):
-    """Serves each profile with the verdict of a group of training users."""
+    """Scores items for a user by the ratings of a group of training users with like profiles."""
 
     class Params(Model.Params):
-        depth: Annotated[int, Field(ge=1, le=100_000)] = 100
+        depth: Annotated[int, Field(ge=1, le=100_000)] = 100  # of the NDCG's ideal list
         age_bands: bool = False
 
     @abstractmethod
     def group(self, similarity: Array) -> Array:
-        """Training users for a profile, given its similarity to each known profile."""
+        """The training users who serve a profile, given its cosines [profiles]."""
 
     def fit(self, train: Train, context: Context) -> None:
-        self.train, self.jury = train, Jury(train)
-        self.members = np.flatnonzero(train.by_user.histories.lengths)
-        known = demographics(train.user_features).take(self.members)
-        if not len(known):
-            raise ValueError("it needs categorical or numeric user attributes")
-        numbers = known.of_kind("numeric").columns
-        self.values = {
-            name: np.unique(self._banded(name, column.values)) for name, column in numbers.items()
-        }
-        self.profiles, self.profile_of = _distinct_rows(self._one_hot(known))
-        self.sizes = np.bincount(self.profile_of)
-        self.verdicts = GroupCache[Verdict](value_bytes=24 * train.n_items)
+        self.train = train
+        self.ratings = GroupRatings(train)
+        self.trained_users = np.flatnonzero(train.by_user.histories.lengths)
+        features = train.user_features.take(self.trained_users)
+        self.profiles = Profiles(features, self.params.age_bands)
+        self._statistics = GroupCache[ItemStatistics](value_bytes=24 * train.n_items)
 
-    def _banded(self, name: str, values: Array) -> Array:
-        is_banded = name == "age" and self.params.age_bands
-        return (
-            np.where(np.isnan(values), np.nan, np.digitize(values, _AGE_BANDS))
-            if is_banded
-            else values
+    def statistics(self, group: Array) -> ItemStatistics:
+        """The group's statistics of every item, from the cache if they are there."""
+        return self._statistics.get(
+            group, lambda: self.ratings.statistics(group, self.params.depth)
         )
 
-    def _one_hot(self, features: Features) -> csr_array:
-        """Unit vectors. A number is a category too; one that no training user has still counts in the length."""
-        features = demographics(features)
-        blocks = [features.of_kind("categorical", "multi").matrix()]
-        for name, levels in self.values.items():
-            numbers = self._banded(name, features[name].values)
-            blocks.append(_number_matrix(numbers, levels))
-        vectors = csr_array(hstack(blocks, format="csr"))
-        norms = np.sqrt(vectors.power(2).sum(axis=1))
-        vectors.data /= np.repeat(norms, np.diff(vectors.indptr))
-        return vectors
-
-    def _cosines(self, profiles: csr_array) -> Iterator[Array]:
-        """Each profile's similarity to the known ones, in blocks [some profiles, known]."""
-        step = max(1, _CELLS // max(self.profiles.shape))
-        for start in range(0, profiles.shape[0], step):
-            block = profiles[start : start + step].toarray()
-            yield (self.profiles @ block.T).T.round(5)
-
-    def similarities(self, queries: Queries) -> Iterator[tuple[Array, Array]]:
-        """For each distinct profile: its queries, and its cosines with the known profiles."""
-        profiles, owners = _distinct_rows(self._one_hot(queries.user_features))
-        for number, similarity in enumerate(chain.from_iterable(self._cosines(profiles))):
-            yield np.flatnonzero(owners == number), similarity
-
-    def verdict(self, users: Array) -> Verdict:
-        return self.verdicts.get(users, lambda: self.jury.verdict(users, self.params.depth))
-
-    def group_scores(self, users: Array, queries: Queries) -> Array:
-        """Scores of every item, for all the queries at once or for each."""
-        return self.verdict(users).ndcg[None]
+    def group_scores(self, group: Array, queries: Queries) -> Array:
+        """Scores of every item for B queries that the group serves: [B or 1, n_items]."""
+        return self.statistics(group).ndcg[None]
 
     def score(self, queries: Queries, items: Array) -> Array:
-        # Overall popularity only orders the movies that the group cannot tell apart.
+        # Overall popularity only orders the items that the group cannot tell apart.
         scores = 1e-6 * self.train.item_counts[items] / self.train.item_counts.max()
-        for rows, similarity in self.similarities(queries):
-            scores[rows] += np.take_along_axis(
-                self.group_scores(self.group(similarity), queries.take(rows)), items[rows], 1
-            )
+        for rows, similarity in self.profiles.compare(queries.user_features):
+            of_every_item = self.group_scores(self.group(similarity), queries.take(rows))
+            scores[rows] += np.take_along_axis(of_every_item, items[rows], axis=1)
         return np.asarray(scores)
 
     def rate(self, queries: Queries, items: Array) -> Array:
         ratings = np.empty(items.shape)
-        for rows, similarity in self.similarities(queries):
-            ratings[rows] = self.verdict(self.group(similarity)).mean[items[rows]]
+        for rows, similarity in self.profiles.compare(queries.user_features):
+            statistics = self.statistics(self.group(similarity))
+            ratings[rows] = statistics.mean_rating[items[rows]]
         return ratings
 
 
 class DemographicKNN(GroupModel):
+    """The baseline of the `KClique` paper: the group is the users with the nearest profiles."""
+
     class Params(GroupModel.Params):
         neighbours: PositiveInt = 100
 
     search = {"neighbours": {"low": 10, "high": 1000, "log": True}, "depth": [10, 100, 1000]}
 
     def group(self, similarity: Array) -> Array:
-        return self.members[
-            np.sort(
-                np.argsort(-similarity[self.profile_of], kind="stable")[: self.params.neighbours]
-            )
-        ]
+        to_users = similarity[self.profiles.of_user]
+        nearest = np.argsort(-to_users, kind="stable")[: self.params.neighbours]
+        return self.trained_users[np.sort(nearest)]  # sorted, so that the cache finds equal groups
 
 
 class KClique(GroupModel):
+    """The group is the user's k-clique communities, and association rules refine its NDCG.
+
+    From "Movie Recommendation System Based on Users' Personal Information and Movies Rated Using
+    the Method of k-Clique and Normalized Discounted Cumulative Gain".
+    """
+
     class Params(GroupModel.Params):
         k: Annotated[int, Field(ge=2)] = 11
         threshold: Share = 1.0
@@ -160,28 +108,29 @@ class KClique(GroupModel):
 
     def fit(self, train: Train, context: Context) -> None:
         super().fit(train, context)
-        self.communities = k_clique_communities(self._links(context), self.sizes, self.params.k)
+        profiles = self.profiles
+        self.communities = k_clique_communities(self._links(context), profiles.sizes, self.params.k)
         n_rule_items = min(self.params.rule_items, train.n_items)
-        self.rules = GroupCache[Rules](value_bytes=2 * n_rule_items**2)
+        self._rules = GroupCache[AssociationRules](value_bytes=2 * n_rule_items**2)
         # Mining rules is training, so do it now for as many common profiles as can be kept.
-        commonest = np.argsort(-self.sizes, kind="stable")[: self.rules.capacity]
-        for similarity in chain.from_iterable(self._cosines(self.profiles[commonest])):
-            self._rules(self.group(similarity))
+        commonest = np.argsort(-profiles.sizes, kind="stable")[: self._rules.capacity]
+        for similarity in profiles.cosines(profiles.vectors[commonest]):
+            self.rules(self.group(similarity))
 
     def _links(self, context: Context) -> csr_array:
-        """Which known profiles are close enough to be linked, [profiles, profiles]."""
-        purpose = f"The graph of {len(self.sizes):,} profiles at this `threshold`"
+        """Which profiles are close enough to be linked, [profiles, profiles]."""
+        purpose = f"The graph of {len(self.profiles):,} profiles at this `threshold`"
         blocks = []
         n_links = 0
-        for similarity in self._cosines(self.profiles):
+        for similarity in self.profiles.cosine_blocks(self.profiles.vectors):
             links = csr_array(self._is_close(similarity))
             n_links += links.nnz
             context.reserve(_LINK_BYTES * n_links, purpose)
             blocks.append(links)
         return csr_array(vstack(blocks, format="csr"))
 
-    def _nearest_members(self, similarity: Array) -> Array:
-        """For each community, the similarity of its profile that is most like the given one."""
+    def _to_communities(self, similarity: Array) -> Array:
+        """Cosines [profiles] -> the highest among each community's profiles, [communities]."""
         of_members = similarity[self.communities.indices]
         return np.maximum.reduceat(of_members, self.communities.indptr[:-1])
 
@@ -189,55 +138,69 @@ class KClique(GroupModel):
         return np.asarray(similarity >= self.params.threshold - 1e-5)
 
     def group(self, similarity: Array) -> Array:
-        """Every community with a member that is similar enough; else the nearest; else all users."""
+        """Every community with a member that is close enough; else the nearest; else all users."""
         if not self.communities.nnz:
-            return self.members
-        nearest = self._nearest_members(similarity)
-        joined = (
-            self._is_close(nearest) if self._is_close(nearest).any() else nearest == nearest.max()
-        )
-        is_held = np.zeros(len(self.sizes), bool)
-        is_held[self.communities[joined].indices] = True
-        return np.asarray(self.members[is_held[self.profile_of]])
+            return self.trained_users
+        to_communities = self._to_communities(similarity)
+        is_joined = self._is_close(to_communities)
+        if not is_joined.any():
+            is_joined = to_communities == to_communities.max()
+        is_in_group = np.zeros(len(self.profiles), bool)
+        is_in_group[self.communities[is_joined].indices] = True
+        return np.asarray(self.trained_users[is_in_group[self.profiles.of_user]])
 
-    def _rules(self, users: Array) -> Rules:
-        def mine() -> Rules:
-            return self.jury.rules(users, self.verdict(users), self.params)
+    def rules(self, group: Array) -> AssociationRules:
+        """The group's association rules, from the cache if they are there."""
 
-        return self.rules.get(users, mine)
+        def mine() -> AssociationRules:
+            return mine_rules(
+                self.train,
+                group,
+                self.statistics(group).support,
+                max_items=self.params.rule_items,
+                min_support=self.params.support,
+                min_confidence=self.params.confidence,
+            )
 
-    def group_scores(self, users: Array, queries: Queries) -> Array:
-        verdict, scoring = self.verdict(users), self.params.scoring
-        base = verdict.ndcg if scoring.startswith("ndcg") else verdict.share
-        if not scoring.endswith("rules"):
-            return base[None]
-        rules = self._rules(users)
-        antecedents = self.train.profiles(queries)[:, rules.items].toarray()
-        antecedents[
-            np.ix_(~antecedents.any(axis=1), np.argsort(-base[rules.items], kind="stable")[:_SEEDS])
-        ] = 1
-        strength = np.zeros((len(queries), len(base)))
-        strength[:, rules.items] = (
-            antecedents
-            @ rules.confidence.astype(float)
-            / antecedents.sum(axis=1, keepdims=True).clip(1)
-        )
-        return (
-            strength + 1e-3 * base
-            if scoring == "rules"
-            else base * (1 + self.params.rule_weight * strength)
-        )
+        return self._rules.get(group, mine)
+
+    def group_scores(self, group: Array, queries: Queries) -> Array:
+        statistics = self.statistics(group)
+        scoring = self.params.scoring
+        if scoring == "ndcg":
+            return statistics.ndcg[None]
+        if scoring == "popularity":
+            return statistics.support[None]
+        if scoring == "rules":
+            confidence = self._mean_confidence(group, queries, statistics.support)
+            return confidence + 1e-3 * statistics.support  # popularity breaks ties
+        confidence = self._mean_confidence(group, queries, statistics.ndcg)
+        return np.asarray(statistics.ndcg * (1 + self.params.rule_weight * confidence))
+
+    def _mean_confidence(self, group: Array, queries: Queries, merit: Array) -> Array:
+        """The mean confidence of `a -> item` over each user's frequent items a, [B, n_items].
+
+        A user who has none of the frequent items starts from the best of them by `merit`.
+        """
+        rules = self.rules(group)
+        antecedents = self.train.profiles(queries)[:, rules.items].toarray()  # [B, F]
+        has_none = ~antecedents.any(axis=1)
+        best = np.argsort(-merit[rules.items], kind="stable")[:_STARTING_ITEMS]
+        antecedents[np.ix_(has_none, best)] = 1
+        totals = antecedents @ rules.confidence.astype(float)  # [B, F]
+        confidence = np.zeros((len(queries), self.train.n_items))
+        confidence[:, rules.items] = totals / antecedents.sum(axis=1, keepdims=True).clip(1)
+        return confidence
 
     def remarks(self, queries: Queries) -> list[str]:
         if not self.communities.nnz:
-            return [
-                f"There is no community at k = {self.params.k}; all training users served as one."
-            ]
-        joined = sum(
-            len(rows)
-            for rows, near in self.similarities(queries)
-            if self._is_close(self._nearest_members(near)).any()
-        )
+            k = self.params.k
+            return [f"There is no community at k = {k}; all training users served as one."]
+        n_joined = 0
+        for rows, similarity in self.profiles.compare(queries.user_features):
+            if self._is_close(self._to_communities(similarity)).any():
+                n_joined += len(rows)
         return [
-            f"{joined / len(queries):.0%} of the test users have a community of their own; the rest take the nearest."
+            f"{n_joined / len(queries):.0%} of the test users have a community of their own; "
+            "the rest take the nearest."
         ]

@@ -28,26 +28,25 @@ def _sentences(field: Feature) -> list[str]:
 
 
 def encoded(texts: list[str], encoder: str) -> Array:
-    """Unit vectors from a pretrained encoder, computed once and cached. An empty text gives zeros."""
-    distinct, places = np.unique(np.array(texts, object), return_inverse=True)
+    """Unit vectors [texts, width] from a pretrained encoder, cached on disk. "" gives zeros."""
+    distinct, inverse = np.unique(np.array(texts, object), return_inverse=True)
     key = hashlib.sha256(json.dumps([encoder, distinct.tolist()]).encode()).hexdigest()[:24]
     file = platformdirs.user_cache_path("recarena") / "text" / f"{key}.npy"
     file.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(file.with_suffix(".lock")):
         if not file.exists():
-            scratch = file.with_suffix(".partial.npy")
-            np.save(scratch, _encode(distinct.tolist(), encoder) * (distinct != "")[:, None])
+            vectors = _encode(distinct.tolist(), encoder) * (distinct != "")[:, None]
+            scratch = file.with_suffix(".partial.npy")  # so that a killed job leaves no half file
+            np.save(scratch, vectors)
             scratch.replace(file)
-    return np.asarray(np.load(file)[places], np.float32)
+    return np.asarray(np.load(file)[inverse], np.float32)
 
 
 def _encode(texts: list[str], encoder: str) -> Array:
     try:
         from sentence_transformers import SentenceTransformer
     except ImportError:
-        raise CannotRun(
-            "`text_encoder` needs the extra `text`: pip install 'recarena[text]'"
-        ) from None
-    return np.asarray(
-        SentenceTransformer(encoder, device="cpu").encode(texts, normalize_embeddings=True)
-    )
+        reason = "`text_encoder` needs the extra `text`: pip install 'recarena[text]'"
+        raise CannotRun(reason) from None
+    model = SentenceTransformer(encoder, device="cpu")
+    return np.asarray(model.encode(texts, normalize_embeddings=True))

@@ -8,12 +8,14 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from recarena import Array, Queries, Train
-from recarena.nn import Count, NegativeSampler, Size, linear
+from recarena.nn import Count, NegativeSampler, Size
 from recarena_plugins.recbole.adapter import RecBoleNetwork
 from recarena_plugins.recbole.bridge import network_class
 
 
 class BPR(RecBoleNetwork):
+    """BPR (Rendle et al., 2009) with hard negatives: loss = -log sigmoid(positive - negative)."""
+
     class Params(RecBoleNetwork.Params):
         hidden_size: Size = 64
         negatives: Count = 6  # the pair takes the highest scored of so many draws
@@ -41,35 +43,38 @@ class BPR(RecBoleNetwork):
 
     def loss(self, batch: Array) -> Tensor:
         users = self.train.users[batch]
-        negatives = self.sampler.draw(users, self.params.negatives, self.rng)
-        user = self.network.user_embedding.weight.index_select(0, self.tensor(users + 1))
-        table = self.network.item_embedding.weight
-        hardest = self._hardest(user, self.tensor(negatives + 1))
-        pair = table.index_select(
-            0, torch.cat([self.tensor(self.train.items[batch] + 1), hardest])
-        ).view(2, *user.shape)
-        liked, other = (pair * user).sum(2)
-        penalty = (
-            self.params.l2 * (user.square().sum() + pair.square().sum()) / len(batch)
-            if self.params.l2
-            else 0
-        )
-        return penalty - F.logsigmoid(liked - other).mean()
+        drawn = self.sampler.draw(users, self.params.negatives, self.rng)  # [B, negatives]
+        user_vectors = self.network.user_embedding.weight.index_select(0, self.tensor(users + 1))
+        positives = self.tensor(self.train.items[batch] + 1)
+        negatives = self._hardest(user_vectors, self.tensor(drawn + 1))
+        # One look-up for both, as each one makes a gradient of the table's size.
+        items = torch.cat([positives, negatives])
+        item_vectors = self.network.item_embedding.weight.index_select(0, items)
+        item_vectors = item_vectors.view(2, *user_vectors.shape)  # [2, B, D]
+        positive_scores, negative_scores = (item_vectors * user_vectors).sum(2)
+        penalty = 0.0
+        if self.params.l2:
+            squares = user_vectors.square().sum() + item_vectors.square().sum()
+            penalty = self.params.l2 * squares / len(batch)
+        return penalty - F.logsigmoid(positive_scores - negative_scores).mean()
 
     @torch.no_grad()
-    def _hardest(self, user: Tensor, negatives: Tensor) -> Tensor:
-        if negatives.shape[1] == 1:
-            return negatives[:, 0]
-        scores = self.network.item_embedding(negatives).mul_(user[:, None]).sum(2)
-        return negatives.gather(1, scores.argmax(1, keepdim=True))[:, 0]
+    def _hardest(self, user_vectors: Tensor, drawn: Tensor) -> Tensor:
+        """Of each user's drawn ids [B, negatives], the one that scores highest, [B]."""
+        if drawn.shape[1] == 1:
+            return drawn[:, 0]
+        scores = self.network.item_embedding(drawn).mul_(user_vectors[:, None]).sum(2)
+        return drawn.gather(1, scores.argmax(1, keepdim=True))[:, 0]
 
     def predict(self, queries: Queries, items: Tensor) -> Tensor:
-        users = self.network.user_embedding(self.tensor(queries.users + 1))
-        return (self.network.item_embedding(items + 1) @ users[:, :, None])[:, :, 0]  # type: ignore[no-any-return]
+        users: Tensor = self.network.user_embedding(self.tensor(queries.users + 1))  # [B, D]
+        candidates: Tensor = self.network.item_embedding(items + 1)  # [B, C, D]
+        return (candidates @ users[:, :, None])[:, :, 0]
 
     def predict_all(self, queries: Queries) -> Tensor:
         users = self.network.user_embedding(self.tensor(queries.users + 1))
-        return linear(users, self.network.item_embedding.weight[1:])
+        return F.linear(users, self.network.item_embedding.weight[1:])
 
     def item_vectors(self) -> Array:
-        return self.network.item_embedding.weight[1:].numpy(force=True)  # type: ignore[no-any-return]
+        table: Tensor = self.network.item_embedding.weight
+        return table[1:].numpy(force=True)

@@ -1,7 +1,4 @@
-"""Caser (Tang and Wang, 2018): convolutions over the image that the latest items' embeddings make.
-
-RecBole's network, with its convolutions of every height done as one matrix product.
-"""
+"""RecBole's Caser, with its convolutions of every height done as one matrix product."""
 
 from typing import Annotated, Any
 
@@ -11,20 +8,14 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat
 from torch import Tensor, nn
 
 from recarena import Queries, Train
-from recarena.nn import (
-    Count,
-    NextItemModel,
-    OptimizerName,
-    Rate,
-    Size,
-    linear,
-    working_type,
-)
+from recarena.nn import Count, NextItemModel, OptimizerName, Rate, Size, working_type
 from recarena_plugins.recbole.adapter import RecBoleNetwork
 from recarena_plugins.recbole.bridge import network_class
 
 
 class Caser(RecBoleNetwork, NextItemModel):
+    """Caser (Tang and Wang, 2018): convolutions over the image of the latest items' embeddings."""
+
     class Params(NextItemModel.Params):
         hidden_size: Size = 64
         max_length: Annotated[int, Field(ge=1, le=100)] = 5  # its cube sets the cost
@@ -64,42 +55,40 @@ class Caser(RecBoleNetwork, NextItemModel):
         return super().build(train)
 
     def item_table(self) -> Tensor:
-        return self.network.item_embedding.weight[1:]  # type: ignore[no-any-return]
+        table: Tensor = self.network.item_embedding.weight
+        return table[1:]
 
     def state(self, queries: Queries) -> Tensor:
-        network, length = self.network, self.params.max_length
-        image = network.item_embedding(
-            self.tensor(queries.histories.padded(length) + 1)
-        )  # [B, L, D]
+        network = self.network
+        items = self.tensor(queries.histories.padded(self.params.max_length) + 1)
+        image = network.item_embedding(items)  # [B, L, D]
         image = image.to(working_type(image))
-        across = torch.kron(
-            network.conv_v.weight.flatten(1), torch.eye(image.shape[2], device=self.device)
-        )
-        vertical = linear(
-            image.flatten(1), across, network.conv_v.bias.repeat_interleave(image.shape[2])
-        )
-        features = torch.cat([vertical, self._horizontal(image)], 1)
-        summary = network.fc1(network.dropout(features)).relu()
+        features = torch.cat([self._vertical(image), self._horizontal(image)], dim=1)
+        summary = network.fc1(network.dropout(features)).relu()  # [B, D]
         user = network.user_embedding(self.tensor(queries.users + 1))
-        return network.fc2(torch.cat([summary, user], 1)).relu()  # type: ignore[no-any-return]
+        state: Tensor = network.fc2(torch.cat([summary, user], dim=1))
+        return state.relu()
+
+    def _vertical(self, image: Tensor) -> Tensor:
+        """Each filter's weighted sum of the image's rows: [B, filters * D]."""
+        convolution = self.network.conv_v
+        size = image.shape[2]
+        identity = torch.eye(size, device=self.device)
+        weight = torch.kron(convolution.weight.flatten(1), identity)  # [filters * D, L * D]
+        return F.linear(image.flatten(1), weight, convolution.bias.repeat_interleave(size))
 
     def _horizontal(self, image: Tensor) -> Tensor:
-        """Every filter at every height and offset, pooled over the offsets: [B, heights * filters]."""
-        length, convolutions = image.shape[1], self.network.conv_h
-        # A tall filter has fewer offsets; repeating its last one changes no maximum.
-        placed = [
-            F.pad(
-                conv.weight[:, 0],
-                (0, 0, top := min(offset, length - height), length - height - top),
-            )
-            for offset in range(length)
-            for height, conv in enumerate(convolutions, 1)
-        ]
-        responses = linear(image.flatten(1), torch.cat(placed).flatten(1)).unflatten(
-            1, (length, -1)
-        )
-        return (  # type: ignore[no-any-return]
-            (responses.max(1).values + torch.cat([conv.bias for conv in convolutions]))
-            .relu()
-            .to(image.dtype)
-        )
+        """Every filter at every height and offset, pooled over offsets: [B, L * filters]."""
+        convolutions = self.network.conv_h  # one for each height, from 1 to L
+        length = image.shape[1]
+        padded_filters = []  # each [filters, L, D], with zeros outside the rows that it covers
+        for offset in range(length):
+            for height, convolution in enumerate(convolutions, 1):
+                # A tall filter has fewer offsets; repeating its last one changes no maximum.
+                above = min(offset, length - height)
+                below = length - height - above
+                padded_filters.append(F.pad(convolution.weight[:, 0], (0, 0, above, below)))
+        responses = F.linear(image.flatten(1), torch.cat(padded_filters).flatten(1))
+        pooled = responses.unflatten(1, (length, -1)).max(1).values
+        biases = torch.cat([convolution.bias for convolution in convolutions])
+        return torch.relu(pooled + biases).to(image.dtype)

@@ -1,7 +1,4 @@
-"""GRU4Rec (Hidasi et al., 2016, as improved by Tan et al., 2016): a GRU over the latest items.
-
-RecBole's network, read at every position where RecBole keeps only the last.
-"""
+"""RecBole's GRU4Rec, read at every position where RecBole keeps only the last."""
 
 from typing import Any
 
@@ -14,6 +11,8 @@ from recarena_plugins.recbole.bridge import network_class
 
 
 class GRU4Rec(RecBoleNetwork, SequenceModel):
+    """GRU4Rec (Hidasi et al., 2016, as improved by Tan et al., 2016): a GRU over the history."""
+
     class Params(SequenceModel.Params):
         hidden_size: Size = 64
         inner_size: Width = 128  # of the GRU's state
@@ -42,9 +41,13 @@ class GRU4Rec(RecBoleNetwork, SequenceModel):
         }
 
     def item_table(self) -> Tensor:
-        return self.network.item_embedding.weight[1:]  # type: ignore[no-any-return]
+        table: Tensor = self.network.item_embedding.weight
+        return table[1:]
 
     def encode(self, items: Tensor) -> Tensor:
+        """Item ids [B, L] -> the state after each item, [B, L, D]."""
         network = self.network
-        states = run_gru(network.gru_layers, network.emb_dropout(network.item_embedding(items)))
-        return network.dense(states)  # type: ignore[no-any-return]
+        inputs = network.emb_dropout(network.item_embedding(items))
+        hidden = run_gru(network.gru_layers, inputs)  # [B, L, inner_size]
+        states: Tensor = network.dense(hidden)
+        return states

@@ -1,29 +1,24 @@
-"""NeuMF (He et al., 2017): matrix factorisation and a multi-layer perceptron, joined at the output.
-
-RecBole's network. It ranks on the logit, since the sigmoid of RecBole's `predict` saturates into ties.
-"""
+"""RecBole's NeuMF. It ranks on the logit, since RecBole's sigmoid saturates into ties."""
 
 from typing import Any
 
 import numpy as np
+import torch.nn.functional as F
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from recarena import Array, Queries, Train
-from recarena.nn import (
-    Count,
-    NegativeSampler,
-    Rate,
-    Size,
-    Widths,
-    binary_loss,
-    linear,
-)
+from recarena.nn import Count, NegativeSampler, Rate, Size, Widths, binary_loss
 from recarena_plugins.recbole.adapter import RecBoleNetwork
 from recarena_plugins.recbole.bridge import network_class
 
 
 class NeuMFNetwork(RecBoleNetwork):
+    """NeuMF (He et al., 2017): matrix factorisation and an MLP, joined at the output.
+
+    A subclass adds the loss of its task.
+    """
+
     class Params(RecBoleNetwork.Params):
         hidden_size: Size = 64
         layers: Widths = (64, 32)
@@ -45,33 +40,39 @@ class NeuMFNetwork(RecBoleNetwork):
         }
 
     def logits(self, users: Tensor, items: Tensor) -> Tensor:
-        """RecBole's `forward` for users [B] and items [B, C], with each user's share computed once."""
-        network, size = self.network, self.params.hidden_size
-        dropout, first, *rest = network.mlp_layers.mlp_layers
-        user, item = (
-            dropout(network.user_mlp_embedding(users)),
-            dropout(network.item_mlp_embedding(items)),
-        )
-        hidden = linear(user, first.weight[:, :size], first.bias)[:, None] + linear(
-            item, first.weight[:, size:]
-        )
-        for layer in rest:
+        """RecBole's `forward` for ids of users [B] and items [B, C] -> logits [B, C]."""
+        network = self.network
+        size = self.params.hidden_size
+        dropout, first_layer, *later_layers = network.mlp_layers.mlp_layers
+        user = dropout(network.user_mlp_embedding(users))  # [B, D]
+        item = dropout(network.item_mlp_embedding(items))  # [B, C, D]
+        # The first layer is split in two, so that a user's half is computed once, not C times.
+        from_user = F.linear(user, first_layer.weight[:, :size], first_layer.bias)
+        from_item = F.linear(item, first_layer.weight[:, size:])
+        hidden = from_user[:, None] + from_item
+        for layer in later_layers:
             hidden = layer(hidden)
-        of_factors, of_hidden = network.predict_layer.weight[0].split([size, hidden.shape[-1]])
-        factors = (
-            network.item_mf_embedding(items)
-            * (network.user_mf_embedding(users) * of_factors)[:, None]
-        )
-        return factors.sum(2) + (hidden * of_hidden).sum(2) + network.predict_layer.bias  # type: ignore[no-any-return]
+
+        output = network.predict_layer
+        factor_weights, mlp_weights = output.weight[0].split([size, hidden.shape[-1]])
+        item_factors = network.item_mf_embedding(items)  # [B, C, D]
+        user_factors = network.user_mf_embedding(users) * factor_weights  # [B, D]
+        from_factors = (item_factors * user_factors[:, None]).sum(2)
+        from_mlp = (hidden * mlp_weights).sum(2)
+        logits: Tensor = from_factors + from_mlp + output.bias
+        return logits
 
     def predict(self, queries: Queries, items: Tensor) -> Tensor:
         return self.logits(self.tensor(queries.users + 1), items + 1)
 
     def item_vectors(self) -> Array:
-        return self.network.item_mf_embedding.weight[1:].numpy(force=True)  # type: ignore[no-any-return]
+        table: Tensor = self.network.item_mf_embedding.weight
+        return table[1:].numpy(force=True)
 
 
 class NeuMF(NeuMFNetwork):
+    """NeuMF (He et al., 2017) for ranking, by binary cross-entropy with uniform negatives."""
+
     class Params(NeuMFNetwork.Params):
         hidden_size: Size = 128
         layers: Widths = (32,)
@@ -94,10 +95,6 @@ class NeuMF(NeuMFNetwork):
 
     def loss(self, batch: Array) -> Tensor:
         users = self.train.users[batch]
-        items = np.hstack(
-            [
-                self.train.items[batch, None],
-                self.sampler.draw(users, self.params.negatives, self.rng),
-            ]
-        )
+        negatives = self.sampler.draw(users, self.params.negatives, self.rng)
+        items = np.hstack([self.train.items[batch, None], negatives])  # [B, 1 + negatives]
         return binary_loss(self.logits(self.tensor(users + 1), self.tensor(items + 1)))

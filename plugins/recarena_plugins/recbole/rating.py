@@ -15,14 +15,17 @@ from recarena_plugins.recbole.neumf import NeuMFNetwork
 
 
 class SquaredError(NeuralModel):
+    """Trains `predict` on the ratings, by their mean squared error."""
+
     def loss(self, batch: Array) -> Tensor:
-        predicted = self.predict(
-            self.train.before(batch), self.tensor(self.train.items[batch, None])
-        )
-        return F.mse_loss(predicted[:, 0].float(), self.tensor(self.train.ratings[batch]))
+        items = self.tensor(self.train.items[batch, None])
+        predicted = self.predict(self.train.before(batch), items)[:, 0]
+        return F.mse_loss(predicted.float(), self.tensor(self.train.ratings[batch]))
 
 
 class NCFRating(SquaredError, NeuMFNetwork):
+    """The logit of NeuMF (He et al., 2017), added to the mean rating."""
+
     class Params(NeuMFNetwork.Params):
         hidden_size: Size = 32
         weight_decay: NonNegativeFloat = 0.5
@@ -41,7 +44,7 @@ class NCFRating(SquaredError, NeuMFNetwork):
 
 
 class LightGCNRating(SquaredError, RecBoleNetwork):
-    """LightGCN's dot product, added to the mean and a bias of the user and of the item."""
+    """The dot product of LightGCN (He et al., 2020), added to the mean and two biases."""
 
     class Params(NeuralModel.Params):
         hidden_size: Size = 32
@@ -61,17 +64,24 @@ class LightGCNRating(SquaredError, RecBoleNetwork):
         return {"embedding_size": self.params.hidden_size, "n_layers": self.params.n_layers}
 
     def build(self, train: Train) -> nn.Module:
-        self.mean, network = float(train.ratings.mean()), super().build(train)
-        network.user_bias, network.item_bias = (
-            nn.Embedding.from_pretrained(torch.zeros(n + 1, 1), freeze=False)
-            for n in (train.n_users, train.n_items)
-        )
+        self.mean = float(train.ratings.mean())
+        network = super().build(train)
+        network.user_bias = _zero_biases(train.n_users + 1)
+        network.item_bias = _zero_biases(train.n_items + 1)
         return network
 
     def predict(self, queries: Queries, items: Tensor) -> Tensor:
-        network, users = self.network, self.tensor(queries.users + 1)
-        user_table, item_table = network.forward()
-        match = (F.embedding(items + 1, item_table) * F.embedding(users, user_table)[:, None]).sum(
-            2
-        )
-        return self.mean + network.user_bias(users) + network.item_bias(items + 1)[..., 0] + match  # type: ignore[no-any-return]
+        user_ids = self.tensor(queries.users + 1)
+        item_ids = items + 1
+        user_table, item_table = self.network.forward()
+        item_vectors = F.embedding(item_ids, item_table)  # [B, C, D]
+        user_vectors = F.embedding(user_ids, user_table)[:, None]  # [B, 1, D]
+        products = (item_vectors * user_vectors).sum(2)
+        user_biases: Tensor = self.network.user_bias(user_ids)  # [B, 1]
+        item_biases: Tensor = self.network.item_bias(item_ids)[..., 0]  # [B, C]
+        return self.mean + user_biases + item_biases + products
+
+
+def _zero_biases(count: int) -> nn.Embedding:
+    biases: nn.Embedding = nn.Embedding.from_pretrained(torch.zeros(count, 1), freeze=False)
+    return biases

@@ -1,38 +1,22 @@
-"""SASRec (Kang and McAuley, 2018): causal self-attention over the latest items.
+"""RecBole's SASRec, read at every position where RecBole keeps only the last."""
 
-RecBole's network, read at every position where RecBole keeps only the last.
-"""
-
-from typing import Any, Self
+from typing import Any
 
 import torch
 import torch.nn.functional as F
-from pydantic import NonNegativeFloat, PositiveFloat, model_validator
+from pydantic import NonNegativeFloat, PositiveFloat
 from torch import Tensor
 
-from recarena.nn import (
-    BANNED,
-    Count,
-    Depth,
-    OptimizerName,
-    Rate,
-    SequenceModel,
-    Size,
-    Width,
-    attention,
-    linear,
-    working_type,
-)
+from recarena.nn import BANNED, OptimizerName, Rate, SequenceModel, attention, working_type
+from recarena_plugins.params import EncoderParams
 from recarena_plugins.recbole.adapter import RecBoleNetwork
 from recarena_plugins.recbole.bridge import network_class
 
 
 class SASRec(RecBoleNetwork, SequenceModel):
-    class Params(SequenceModel.Params):
-        hidden_size: Size = 64
-        inner_size: Width = 256
-        n_layers: Depth = 2
-        n_heads: Count = 2
+    """SASRec (Kang and McAuley, 2018): causal self-attention over the latest items."""
+
+    class Params(EncoderParams, SequenceModel.Params):
         dropout: Rate = 0.1
         attention_dropout: Rate = 0.0
         optimizer: OptimizerName = "muon"
@@ -41,12 +25,6 @@ class SASRec(RecBoleNetwork, SequenceModel):
         layer_rate: PositiveFloat = 0.8
 
         adam_defaults = {"layer_rate": 0.15}  # at Muon's rate the layers collapse to popularity
-
-        @model_validator(mode="after")
-        def _heads_divide(self) -> Self:
-            if self.hidden_size % self.n_heads:
-                raise ValueError("hidden_size must be a multiple of n_heads")
-            return self
 
     recbole = network_class("sequential", "SASRec")
     search = {
@@ -64,26 +42,35 @@ class SASRec(RecBoleNetwork, SequenceModel):
         }
 
     def item_table(self) -> Tensor:
-        return self.network.item_embedding.weight[1:]  # type: ignore[no-any-return]
+        table: Tensor = self.network.item_embedding.weight
+        return table[1:]
 
     def encode(self, items: Tensor) -> Tensor:
-        network, length = self.network, items.shape[1]
+        """Item ids [B, L] -> the state after each item, [B, L, D]."""
+        network = self.network
+        length = items.shape[1]
         states: Tensor = network.item_embedding(items) + network.position_embedding.weight[:length]
-        states = network.dropout(network.LayerNorm(states.to(working_type(states))))  # [B, L, D]
+        states = network.dropout(network.LayerNorm(states.to(working_type(states))))
         # Padding is on the right, so the causal mask alone hides it from every real position.
         causal = torch.full((length, length), BANNED, device=items.device).triu(1)
         for layer in network.trm_encoder.layer:
-            block, feed = layer.multi_head_attention, layer.feed_forward
-            parts = block.query, block.key, block.value
-            projected = linear(
-                states, torch.cat([p.weight for p in parts]), torch.cat([p.bias for p in parts])
-            )
-            query, key, value = projected.chunk(3, dim=2)
-            mixed = attention(
-                query, key, value, block.num_attention_heads, causal, block.attn_dropout
-            )
-            states = block.LayerNorm(states + block.out_dropout(block.dense(mixed)))
-            states = feed.LayerNorm(
-                states + feed.dropout(feed.dense_2(F.gelu(feed.dense_1(states))))
-            )
-        return states  # type: ignore[no-any-return]
+            states = _self_attention(layer.multi_head_attention, states, causal)
+            states = _feed_forward(layer.feed_forward, states)
+        return states
+
+
+def _self_attention(block: Any, states: Tensor, mask: Tensor) -> Tensor:
+    """RecBole's `MultiHeadAttention`, with its three projections as one product."""
+    weight = torch.cat([block.query.weight, block.key.weight, block.value.weight])
+    bias = torch.cat([block.query.bias, block.key.bias, block.value.bias])
+    query, key, value = F.linear(states, weight, bias).chunk(3, dim=2)
+    mixed = attention(query, key, value, block.num_attention_heads, mask, block.attn_dropout)
+    outputs: Tensor = block.LayerNorm(states + block.out_dropout(block.dense(mixed)))
+    return outputs
+
+
+def _feed_forward(block: Any, states: Tensor) -> Tensor:
+    """RecBole's `FeedForward`, with torch's fused GELU."""
+    hidden = F.gelu(block.dense_1(states))
+    outputs: Tensor = block.LayerNorm(states + block.dropout(block.dense_2(hidden)))
+    return outputs

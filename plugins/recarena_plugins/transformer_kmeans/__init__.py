@@ -1,1 +1,1 @@
-"""A transformer over a short window of movies, and KMeans re-ranking. See docs/models/transformer_kmeans.md."""
+"""A transformer over a short window, then KMeans. See docs/models/transformer_kmeans.md."""

@@ -1,5 +1,6 @@
 """The two objectives of the window transformer."""
 
+import math
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -23,13 +24,19 @@ from recarena.nn import (
 from recarena_plugins.inputs import absent_inputs, demographics, dense_attributes
 from recarena_plugins.transformer_kmeans.network import WindowTransformer
 
-_ANONYMOUS = (
-    0.02  # the share of training rows that hide the user's id, so that new users can be served
-)
-_CONTESTED = 16  # one row in so many has its candidates put through the window
+_ID_DROPOUT = 0.02  # the share of training rows that hide the user's id, to serve new users
+_CANDIDATE_SHARE = 1 / 16  # of training rows, which also put real candidates through the window
 
 
 class TransformerKMeans(NextItemModel):
+    """A transformer over the latest items and a candidate, then an MLP that also reads the user.
+
+    From "Enhancing Sequence Movie Recommendation System Using Deep Learning and KMeans". The
+    paper's second stage is `KMeansReranker`.
+    """
+
+    network: WindowTransformer
+
     class Params(NextItemModel.Params):
         objective: Literal["auto", "rating", "next_item"] = "auto"
         hidden_size: Size = 48
@@ -69,10 +76,13 @@ class TransformerKMeans(NextItemModel):
             raise ValueError(
                 "`objective: next_item` predicts no ratings; the rating task needs `rating`"
             )
-        self.low, self.high = float(train.ratings.min()), float(train.ratings.max())
-        self.mean, self.spread = float(train.ratings.mean()), float(train.ratings.std()) or 1.0
+        self.lowest_rating = float(train.ratings.min())
+        self.rating_range = float(train.ratings.max()) - self.lowest_rating
+        self.rating_mean = float(train.ratings.mean())
+        self.rating_std = float(train.ratings.std()) or 1.0
         self.sampler = NegativeSampler(train)
-        self.run_length = 1 if self.objective == "rating" else self.run_length
+        if self.objective == "rating":
+            self.run_length = 1  # there is no softmax, so a user's rows have nothing to share
         genres = dense_attributes(train.item_features.named("genres"), self.context)
         return WindowTransformer(train, genres, self.params)
 
@@ -85,59 +95,73 @@ class TransformerKMeans(NextItemModel):
         return np.asarray(super().can_personalise(queries) | asks_by_profile)
 
     def item_table(self) -> Tensor:
-        return self.network.outputs()  # type: ignore[no-any-return]
+        return self.network.outputs()
 
     def item_vectors(self) -> Array:
-        return self.network.movie.weight[1:].numpy(force=True)  # type: ignore[no-any-return]
+        return self.network.item.weight[1:].numpy(force=True)
 
     def states(self, queries: Queries, candidates: Tensor) -> Tensor:
-        network, n_past = self.network, self.params.window - 1
+        """Candidates [B, C] as item indices plus 1, or 0 for a blank -> states [B, C, 1 + D]."""
+        network = self.network
         users = self.known(queries.users)
         if network.training:
-            users = users * self.tensor(self.rng.random(len(users)) >= _ANONYMOUS)
-        user = torch.cat(
-            [network.user(users), *network.profile(demographics(queries.user_features))], 1
-        )
+            users = users * self.tensor(self.rng.random(len(users)) >= _ID_DROPOUT)
+        id_vectors = network.user(users)
+        attributes = network.profile(demographics(queries.user_features))
+        user = torch.cat([id_vectors, *attributes], dim=1)
+
+        n_past = self.params.window - 1
         past = self.tensor(queries.histories.padded(n_past, left=True) + 1)
-        ratings = (
-            self.tensor(queries.ratings.padded(n_past, self.mean, left=True)) - self.mean
-        ) / self.spread
-        return network(past, ratings, user, candidates)  # type: ignore[no-any-return]
+        ratings = self.tensor(queries.ratings.padded(n_past, self.rating_mean, left=True))
+        standardised = (ratings - self.rating_mean) / self.rating_std
+        states: Tensor = network(past, standardised, user, candidates)
+        return states
 
     def state(self, queries: Queries) -> Tensor:
-        """With the candidate's slot blank, one pass serves a softmax over hundreds of movies."""
-        return self.states(queries, self.tensor(np.zeros((len(queries), 1), np.int64)))[:, 0]
+        """With the candidate's slot blank, one pass serves a softmax over hundreds of items."""
+        blanks = self.tensor(np.zeros((len(queries), 1), np.int64))
+        return self.states(queries, blanks)[:, 0]
 
     def predict(self, queries: Queries, items: Tensor) -> Tensor:
         states = self.states(queries, items + 1).float()
-        logits = (states * F.embedding(items, self.item_table())).sum(2)
+        logits = (states * F.embedding(items, self.item_table())).sum(2)  # [B, C]
         if self.objective == "next_item":
             return logits
-        return self.low + (self.high - self.low) * torch.sigmoid(logits + states[..., 0])
+        return self.lowest_rating + self.rating_range * torch.sigmoid(logits + states[..., 0])
 
     def predict_all(self, queries: Queries) -> None:
         return None  # every candidate goes through the window
 
     def negatives(self, rows: Array) -> Array:
         """Items that compete with the targets of training rows [B], as [B, negatives]."""
-        train, count = self.train, self.params.negatives
+        train = self.train
+        count = self.params.negatives
         if self.params.skip_seen:
             return self.sampler.draw(train.users[rows], count, self.rng)
         # Were seen items never negatives, being in the window would alone mark the target.
-        steps = self.rng.integers(1, max(train.n_items, 2), size=(len(rows), count))
-        return np.asarray((train.items[rows, None] + steps) % train.n_items)
+        # So any other item may be one: the target's index, shifted by 1 to n_items - 1.
+        shifts = self.rng.integers(1, max(train.n_items, 2), size=(len(rows), count))
+        return np.asarray((train.items[rows, None] + shifts) % train.n_items)
 
     def loss(self, batch: Array) -> Tensor:
-        train, rows = self.train, batch[batch >= 0]
+        rows = batch[batch >= 0]
         if self.objective == "rating":
-            predicted = self.predict(train.before(rows), self.tensor(train.items[rows, None]))[:, 0]
-            return F.mse_loss(predicted, self.tensor(train.ratings[rows]))
-        rows = self.rng.choice(rows, -(-batch.size // _CONTESTED))
-        negatives = self.negatives(rows)
-        logits = self.predict(
-            train.before(rows), self.tensor(np.hstack([train.items[rows, None], negatives]))
-        )
-        return super().loss(batch) - logits.log_softmax(1)[:, 0].mean() / 2
+            return self._rating_loss(rows)
+        sample = self.rng.choice(rows, math.ceil(batch.size * _CANDIDATE_SHARE))
+        candidate_loss = self._candidate_loss(sample)
+        blank_slot_loss = super().loss(batch)
+        return blank_slot_loss + candidate_loss / 2
+
+    def _rating_loss(self, rows: Array) -> Tensor:
+        items = self.tensor(self.train.items[rows, None])
+        predicted = self.predict(self.train.before(rows), items)[:, 0]
+        return F.mse_loss(predicted, self.tensor(self.train.ratings[rows]))
+
+    def _candidate_loss(self, rows: Array) -> Tensor:
+        """A softmax over each target and its negatives, all in the window as in scoring."""
+        candidates = np.hstack([self.train.items[rows, None], self.negatives(rows)])
+        logits = self.predict(self.train.before(rows), self.tensor(candidates))
+        return -logits.log_softmax(1)[:, 0].mean()
 
     def remarks(self, queries: Queries) -> list[str]:
         return absent_inputs(self.train)

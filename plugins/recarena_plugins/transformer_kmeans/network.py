@@ -1,4 +1,7 @@
-"""The window transformer. Past movies do not attend to the candidate, so C candidates share their work."""
+"""The window transformer. Past items do not attend to the candidate, so candidates share work.
+
+In shapes, a window has T tokens: P past items, then C candidates. The batch B comes after them.
+"""
 
 from itertools import pairwise
 from typing import Any
@@ -11,112 +14,149 @@ from recarena import Array, Train
 from recarena.nn import BANNED, FeatureEncoder, working_type
 from recarena_plugins.inputs import demographics
 
+_ATTRIBUTE_SIZE = 8  # of the vector of each user attribute
+
 
 class WindowLayer(nn.Module):
-    """A post-norm transformer layer over P past movies followed by C candidates: [P + C, B, D]."""
+    """A post-norm transformer layer in which a token attends to itself and to the past items."""
 
     def __init__(self, params: Any) -> None:
         super().__init__()
-        size, width = params.hidden_size, params.n_heads * params.head_size
-        self.project, self.merge = nn.Linear(size, 3 * width), nn.Linear(width, size)
-        self.widen, self.narrow = (
-            nn.Linear(size, params.inner_size),
-            nn.Linear(params.inner_size, size),
-        )
-        self.norms = nn.ModuleList([nn.LayerNorm(size), nn.LayerNorm(size)])
+        size = params.hidden_size
+        width = params.n_heads * params.head_size
+        self.project = nn.Linear(size, 3 * width)
+        self.merge = nn.Linear(width, size)
+        self.widen = nn.Linear(size, params.inner_size)
+        self.narrow = nn.Linear(params.inner_size, size)
+        self.attention_norm = nn.LayerNorm(size)
+        self.output_norm = nn.LayerNorm(size)
         self.dropout = nn.Dropout(params.dropout)
-        self.n_past, self.scale = params.window - 1, params.head_size**-0.5
+        self.n_past = params.window - 1
         self.n_heads = params.n_heads
+        self.scale = params.head_size**-0.5
 
     def forward(self, tokens: Tensor, padding: Tensor) -> Tensor:
-        tokens = self.norms[0](
-            tokens + self.dropout(self.merge(self._attend(tokens, padding)).view_as(tokens))
-        )
+        """Tokens [T, B, D], and 1 where a past item is padding [P, B] -> tokens [T, B, D]."""
+        mixed = self.merge(self._attend(tokens, padding)).view_as(tokens)
+        tokens = self.attention_norm(tokens + self.dropout(mixed))
         hidden = F.leaky_relu(self.widen(tokens))
-        return self.norms[1](tokens + self.dropout(self.narrow(hidden)))  # type: ignore[no-any-return]
+        outputs: Tensor = self.output_norm(tokens + self.dropout(self.narrow(hidden)))
+        return outputs
 
     def _attend(self, tokens: Tensor, padding: Tensor) -> Tensor:
-        """Each token attends to itself and the other past movies.
+        """The outputs of H heads of size d, [T * B, H * d].
 
         Matrix products of so few keys are slow, so this works elementwise, along the batch.
         """
-        length, n_past = len(tokens), self.n_past
-        projected = torch.addmm(
-            self.project.bias[:, None], self.project.weight, tokens.flatten(0, 1).T
-        )
-        query, key, value = projected.view(
-            3, self.n_heads, -1, 1, *tokens.shape[:2]
-        )  # [H, d, 1, T, B]
-        past_keys, past_values = (
-            part[:, :, 0, :n_past, None] for part in (key, value)
-        )  # [H, d, P, 1, B]
-        twice = torch.eye(n_past, length, device=tokens.device)[..., None]  # a past movie's own key
-        on_past = (query * past_keys).sum(1) + ((padding[:, None] + twice) * BANNED).to(query.dtype)
-        weights = (torch.cat([on_past, (query * key).sum(1)], 1) * self.scale).softmax(
-            1
-        )  # [H, P + 1, T, B]
-        of_past, own = weights[:, None].to(value.dtype).split(n_past, 2)
-        mixed = (of_past * past_values).sum(2, keepdim=True) + own * value
-        return mixed.view(-1, length * tokens.shape[1]).T  # type: ignore[no-any-return]
+        length, batch_size, _ = tokens.shape
+        n_past = self.n_past
+        inputs = tokens.flatten(0, 1).T  # [D, T * B]
+        projected = torch.addmm(self.project.bias[:, None], self.project.weight, inputs)
+        # Each is [H, d, 1, T, B]. The axis of size 1 broadcasts over keys.
+        query, key, value = projected.view(3, self.n_heads, -1, 1, length, batch_size)
+        past_keys = key[:, :, 0, :n_past, None]  # [H, d, P, 1, B]
+        past_values = value[:, :, 0, :n_past, None]
+
+        # Each token's own key comes last, so a past item must not also meet it among the past.
+        is_own_key = torch.eye(n_past, length, device=tokens.device)[..., None]  # [P, T, 1]
+        mask = (padding[:, None] + is_own_key) * BANNED  # [P, T, B]
+        past_logits = (query * past_keys).sum(1) + mask.to(query.dtype)  # [H, P, T, B]
+        own_logits = (query * key).sum(1)  # [H, 1, T, B]
+        weights = (torch.cat([past_logits, own_logits], dim=1) * self.scale).softmax(1)
+
+        past_weights, own_weights = weights[:, None].to(value.dtype).split(n_past, dim=2)
+        mixed: Tensor = (past_weights * past_values).sum(2, keepdim=True) + own_weights * value
+        return mixed.view(-1, length * batch_size).T
 
 
 class WindowTransformer(nn.Module):
+    """Transformer layers over the window, and an MLP over their outputs and the user.
+
+    Args:
+        train: The training rows.
+        genres: The items' genres, [n_items, genres]. There may be no columns.
+        params: The model's settled parameters.
+    """
+
     genres: Tensor
 
     def __init__(self, train: Train, genres: Array, params: Any) -> None:
         super().__init__()
         size = params.hidden_size
-        self.movie, self.user = (
-            nn.Embedding(train.n_items + 1, size),
-            nn.Embedding(train.n_users + 1, size),
-        )
+        self.n_past = params.window - 1
+        self.item = nn.Embedding(train.n_items + 1, size)
+        self.user = nn.Embedding(train.n_users + 1, size)
         self.output = nn.Embedding(train.n_items, size + 1)
         self.position = nn.Embedding(params.window, size)
-        for table in (self.movie, self.user, self.output, self.position):
+        for table in (self.item, self.user, self.output, self.position):
             nn.init.normal_(table.weight, std=0.05)
+
+        # A first row for padding, and a last column so that data without genres has one.
         self.register_buffer("genres", F.pad(torch.from_numpy(genres), (0, 1, 1, 0)))
-        self.genre, self.rating = (
-            nn.Linear(self.genres.shape[1], size, bias=False),
-            nn.Linear(1, size, bias=False),
-        )
+        self.genre = nn.Linear(self.genres.shape[1], size, bias=False)
+        self.rating = nn.Linear(1, size, bias=False)
         nn.init.normal_(self.genre.weight, std=0.02)
         nn.init.normal_(self.rating.weight, std=0.05)
-        self.gate = nn.Parameter(torch.tensor(1.0 if params.objective == "rating" else 0.1))
-        self.recency = nn.Parameter(torch.tensor(0.0 if params.objective == "rating" else 0.5))
-        self.profile = FeatureEncoder(demographics(train.user_features), 8)
+
+        # Under `next_item` the slot is mostly blank, so a candidate starts out changing little.
+        is_rating = params.objective == "rating"
+        self.candidate_scale = nn.Parameter(torch.tensor(1.0 if is_rating else 0.1))
+        self.latest_item_scale = nn.Parameter(torch.tensor(0.0 if is_rating else 0.5))
+        self.profile = FeatureEncoder(demographics(train.user_features), _ATTRIBUTE_SIZE)
         self.layers = nn.ModuleList(WindowLayer(params) for _ in range(params.n_layers))
-        self.dropout, self.n_past = nn.Dropout(params.dropout), params.window - 1
-        self.of_context = nn.Linear(params.window * size + 8 * len(self.profile), params.layers[0])
-        self.of_candidate = nn.Linear(size, params.layers[0], bias=False)
+        self.dropout = nn.Dropout(params.dropout)
+
+        # The MLP's first layer is split in two, so that all candidates share the larger part.
+        context_size = self.n_past * size + size + _ATTRIBUTE_SIZE * len(self.profile)
+        self.from_context = nn.Linear(context_size, params.layers[0])
+        self.from_candidate = nn.Linear(size, params.layers[0], bias=False)
         self.mlp = nn.ModuleList(nn.Linear(*pair) for pair in pairwise([*params.layers, size + 1]))
 
-    def movies(self) -> Tensor:
-        """Id and genre vectors [n_items + 1, D]. Row 0 is padding, and the blank candidate."""
-        return self.movie.weight + self.genre(self.genres)  # type: ignore[no-any-return]
+    def items(self) -> Tensor:
+        """Id plus genre vectors, [1 + n_items, D]. Row 0 is padding, and the blank candidate."""
+        genre_vectors: Tensor = self.genre(self.genres)
+        return self.item.weight + genre_vectors
 
     def outputs(self) -> Tensor:
-        """Each movie's bias and weights in the last layer, [n_items, D + 1]."""
-        return self.output.weight + F.pad(self.movies()[1:], (1, 0))
+        """Each item's bias and weights in the last layer, [n_items, 1 + D]."""
+        return self.output.weight + F.pad(self.items()[1:], (1, 0))
 
     def forward(self, past: Tensor, ratings: Tensor, user: Tensor, candidates: Tensor) -> Tensor:
-        """Past movies and ratings [B, P], the user [B, U], candidates [B, C] -> states [B, C, D + 1]."""
-        movies, positions = self.movies(), self.position.weight
-        earlier = (
-            F.embedding(past.T, movies)
+        """Give each candidate a state, whose dot product with its `outputs()` is its logit.
+
+        Args:
+            past: Item indices plus 1, left-padded with 0, [B, P].
+            ratings: Their standardised ratings, [B, P].
+            user: The vector of the user's id, then those of their attributes, [B, U].
+            candidates: Item indices plus 1, or 0 for a blank, [B, C].
+
+        Returns:
+            States [B, C, 1 + D].
+        """
+        tokens = self._embed(past, ratings, candidates)  # [T, B, D]
+        padding = (past.T == 0).float().contiguous()
+        for layer in self.layers:
+            tokens = layer(tokens, padding)
+        past_tokens, candidate_tokens = tokens.split([self.n_past, candidates.shape[1]])
+
+        context = torch.cat([*past_tokens, user.to(tokens.dtype)], dim=1)  # [B, P * D + U]
+        hidden: Tensor = self.from_context(context) + self.from_candidate(candidate_tokens)
+        for layer in self.mlp:
+            hidden = layer(self.dropout(F.leaky_relu(hidden)))
+        # The user's id and the latest item also skip the MLP, which makes learning much faster.
+        id_vectors = user[:, : tokens.shape[2]]
+        skipped = id_vectors + self.latest_item_scale * past_tokens[-1]  # [B, D]
+        return (hidden + F.pad(skipped, (1, 0))).transpose(0, 1)
+
+    def _embed(self, past: Tensor, ratings: Tensor, candidates: Tensor) -> Tensor:
+        """The window's normalised tokens, [T, B, D]."""
+        items = self.items()
+        positions = self.position.weight
+        past_tokens = (
+            F.embedding(past.T, items)
             + ratings.T[..., None] * self.rating.weight.T
             + positions[:-1, None]
         )
-        tokens = torch.cat([earlier, F.embedding(candidates.T, movies * self.gate + positions[-1])])
-        tokens = F.layer_norm(tokens.to(working_type(tokens)), tokens.shape[-1:])
-        for layer in self.layers:
-            tokens = layer(tokens, (past.T == 0).float().contiguous())
-        # The first dense layer reads the flattened window and the user; only its last part varies.
-        seen, tried = tokens.split([self.n_past, candidates.shape[1]])
-        hidden: Tensor = self.of_context(
-            torch.cat([*seen, user.to(tokens.dtype)], 1)
-        ) + self.of_candidate(tried)
-        for layer in self.mlp:
-            hidden = layer(self.dropout(F.leaky_relu(hidden)))
-        # Short cuts from the user's id and the latest movie to the last layer, which learns much sooner so.
-        direct = user[:, : seen.shape[2]] + self.recency * seen[-1]
-        return (hidden + F.pad(direct, (1, 0))).transpose(0, 1)
+        candidate_tokens = F.embedding(candidates.T, items * self.candidate_scale + positions[-1])
+        tokens = torch.cat([past_tokens, candidate_tokens])
+        return F.layer_norm(tokens.to(working_type(tokens)), tokens.shape[-1:])

@@ -1,4 +1,4 @@
-"""The paper's second stage, for any model: the top of the list is drawn across clusters of movies."""
+"""The paper's second stage, which works on any model."""
 
 from typing import Annotated, Literal
 
@@ -15,6 +15,11 @@ _ELBOW_SAMPLE = 5000  # items; the search fits KMeans once for each k
 
 
 class KMeansReranker(Reranker):
+    """Makes the top of a list more diverse, by drawing it across KMeans clusters of items.
+
+    From "Enhancing Sequence Movie Recommendation System Using Deep Learning and KMeans".
+    """
+
     class Params(Reranker.Params):
         clusters: PositiveInt | Literal["elbow"] = "elbow"
         most_clusters: Annotated[int, Field(ge=1, le=200)] = 50
@@ -26,35 +31,45 @@ class KMeansReranker(Reranker):
         return int(self.params.shortlist)
 
     def fit(self, train: Train, model: Model, context: Context) -> None:
+        points = self._points(train, model, context)
+        n_distinct = len(np.unique(points, axis=0))
+        n_clusters = self.params.clusters
+        if n_clusters == "elbow":
+            most = min(self.params.most_clusters, n_distinct)
+            n_clusters = elbow(_inertias(points, most, context.seed))
+        kmeans = KMeans(min(n_clusters, n_distinct), n_init=4, random_state=context.seed)
+        self.cluster_of: Array = kmeans.fit_predict(points)
+
+    def _points(self, train: Train, model: Model, context: Context) -> Array:
+        """Each item's unit embedding, beside its unit genres times `genre_weight`."""
         vectors = model.item_vectors()
         if vectors is None:  # a model without embeddings borrows those of a truncated SVD
             _, scales, basis = randomized_svd(train.matrix(), 32, random_state=context.seed)
             vectors = basis.T * scales
-        points = normalize(vectors)
-        if "genres" in train.item_features:
-            # Counting distinct points and KMeans each make copies.
-            genres = dense_attributes(train.item_features.named("genres"), context, copies=8)
-            genres = normalize(genres)
-            points = np.hstack([points, self.params.genre_weight * genres])
-        n_distinct = len(np.unique(points, axis=0))
-        clusters = self.params.clusters
-        if clusters == "elbow":
-            sample = np.random.default_rng(context.seed).permutation(points)[:_ELBOW_SAMPLE]
-            sizes = range(1, min(self.params.most_clusters, n_distinct) + 1)
-            clusters = elbow(
-                np.array([KMeans(k, random_state=context.seed).fit(sample).inertia_ for k in sizes])
-            )
-        self.cluster_of: Array = KMeans(
-            min(clusters, n_distinct), n_init=4, random_state=context.seed
-        ).fit_predict(points)
+        points: Array = normalize(vectors)
+        if "genres" not in train.item_features:
+            return points
+        # Counting distinct points and KMeans each make copies.
+        genres = dense_attributes(train.item_features.named("genres"), context, copies=8)
+        return np.hstack([points, self.params.genre_weight * normalize(genres)])
 
     def rerank(self, queries: Queries, items: Array, scores: Array) -> Array:
         """Each cluster's best item first, then each one's second best, and so on."""
-        clusters = self.cluster_of[items]
-        rounds = np.tril(clusters[:, :, None] == clusters[:, None, :], -1).sum(axis=2)
-        return np.take_along_axis(items, np.argsort(rounds, axis=1, kind="stable"), axis=1)
+        clusters = self.cluster_of[items]  # [B, N]
+        is_same_cluster = clusters[:, :, None] == clusters[:, None, :]
+        rank_in_cluster = np.tril(is_same_cluster, -1).sum(axis=2)  # how many come before it
+        order = np.argsort(rank_in_cluster, axis=1, kind="stable")
+        return np.take_along_axis(items, order, axis=1)
+
+
+def _inertias(points: Array, most_clusters: int, seed: int) -> Array:
+    """The inertia of KMeans on a sample of the points, for each k from 1."""
+    sample = np.random.default_rng(seed).permutation(points)[:_ELBOW_SAMPLE]
+    fits = (KMeans(k, random_state=seed).fit(sample) for k in range(1, most_clusters + 1))
+    return np.array([fit.inertia_ for fit in fits])
 
 
 def elbow(inertias: Array) -> int:
     """The k, from 1, whose inertia lies farthest below the line between the first and the last."""
-    return int(np.argmax(np.linspace(inertias[0], inertias[-1], len(inertias)) - inertias)) + 1
+    line = np.linspace(inertias[0], inertias[-1], len(inertias))
+    return int(np.argmax(line - inertias)) + 1
