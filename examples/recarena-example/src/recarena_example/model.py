@@ -6,7 +6,10 @@ from recarena.nn import SequenceModel
 
 
 class MeanPool(SequenceModel):
-    """`SequenceModel` brings the windows, the sampled softmax, the training loop and the scoring."""
+    """A state is the sum of the history's item vectors, each weighted by decay ** its age.
+
+    `SequenceModel` brings the windows, the sampled softmax, the training loop and the scoring.
+    """
 
     class Params(SequenceModel.Params):
         hidden_size: int = 64
@@ -19,15 +22,20 @@ class MeanPool(SequenceModel):
     }
 
     def build(self, train: Train) -> nn.Module:
-        tables = [nn.Embedding(train.n_items + 1, self.params.hidden_size) for _ in range(2)]
-        for table in tables:
-            nn.init.normal_(table.weight, std=0.05)
-        return nn.ModuleDict({"past": tables[0], "next": tables[1]})
+        """One table for items in a history, and one for items to come. Row 0 is padding."""
+        past = nn.Embedding(train.n_items + 1, self.params.hidden_size)
+        upcoming = nn.Embedding(train.n_items + 1, self.params.hidden_size)
+        nn.init.normal_(past.weight, std=0.05)
+        nn.init.normal_(upcoming.weight, std=0.05)
+        return nn.ModuleDict({"past": past, "next": upcoming})
 
     def item_table(self) -> Tensor:
+        """The vectors that states are scored against, [n_items, D]."""
         return self.network["next"].weight[1:]
 
     def encode(self, items: Tensor) -> Tensor:
-        steps = torch.arange(items.shape[1], device=items.device)
-        weights = (self.params.decay ** (steps[:, None] - steps).clamp(min=0)).tril()
+        """Item indices plus 1, [B, L] -> the state after each item, [B, L, D]."""
+        positions = torch.arange(items.shape[1], device=items.device)
+        ages = (positions[:, None] - positions).clamp(min=0)  # [L, L]
+        weights = (self.params.decay**ages).tril()  # no position reads a later one
         return weights @ self.network["past"](items)
