@@ -83,7 +83,7 @@ def query(user, history=(), with_profile=False):
     features = queries.user_features
     if not with_profile:
         blank = {
-            name: replace(column, values=np.array([np.nan if column.kind == "numeric" else -1]))
+            name: column.with_values(np.array([np.nan if column.kind == "numeric" else -1]))
             for name, column in features.columns.items()
         }
         features = Features(1, blank)
@@ -277,7 +277,7 @@ def test_a_multi_valued_feature_reads_as_it_was_given(tmp_path):
     assert feature.take(np.array([2, 0])).joined_labels("|") == ["a|b", "c"]
     assert feature.matrix().toarray().tolist() == [[0, 0, 1], [0, 0, 0], [1, 1, 0]]
     assert [array.tolist() for array in feature.arrays()] == [[1, 0, 2], [2, 0, 1]]
-    assert replace(feature, values=np.array([[1]])).values.tolist() == [[1]]
+    assert feature.with_values(np.array([[1]])).values.tolist() == [[1]]
 
 
 def test_the_encoder_takes_the_mean_of_labels_and_zero_for_none():
