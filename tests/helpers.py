@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -11,16 +12,17 @@ import pytest
 import yaml
 
 from recarena import Context, Model
-from recarena.evaluation.metrics import Metric
+from recarena.evaluation.metrics import measure_users
 from recarena.execution.fitting import epochs
-from recarena.protocol.experiment import Arena
-from recarena.protocol.tasks import evaluate_ranking, evaluate_rating
+from recarena.recipes import Recipe
 from recarena.registry import Registry
+from recarena.store.fingerprints.data import DataKeys
+from recarena.suite.choices import named_metric
 from recarena.suite.file import SuiteFile
-from recarena.suite.inspection import Recipe
+from recarena.suite.preparing import experiment_of
 
 ROOT = Path(__file__).parents[1]
-BENCH = str(Path(sys.executable).with_name("bench"))
+BENCH = shutil.which("bench", path=Path(sys.executable).parent)
 DATA = os.environ.get("BENCH_DATA")
 REGISTRY = Registry()
 
@@ -54,10 +56,23 @@ def histories(**of_user):
     return pd.DataFrame(rows, columns=["user", "item", "time"])
 
 
-def arena(dataset, **settings):
-    return Arena.of(
-        SuiteFile({"dataset": dataset, "models": ["pop"], **settings}).suite(), REGISTRY
-    )
+def experiment(dataset, **settings):
+    file = SuiteFile({"dataset": dataset, "models": ["pop"], **settings})
+    with file.placing_mistakes():
+        return experiment_of(file.suite(), REGISTRY)
+
+
+def told(data):
+    """What the board says of an experiment."""
+    return " ".join(data.describe())
+
+
+def identity(data):
+    return DataKeys.of(data).identity
+
+
+def stage_keys(data):
+    return DataKeys.of(data).folds
 
 
 def with_features(tables):
@@ -82,27 +97,27 @@ def make(name, **params):
     return Recipe(REGISTRY.models.find(name).spec.target, params).make()
 
 
-def fitted(name, arena, seed=0, **params):
+def fitted(name, data, seed=0, **params):
     model = make(name, **params)
-    list(epochs(model, arena.folds[0].tuning.known, Context(seed=seed, task=arena.suite.task)))
+    context = Context(seed=seed, task=data.protocol.task.name)
+    list(epochs(model, data.folds[0].tuning.known, context))
     return model
 
 
-def per_user(model, arena, metrics, candidates=None):
-    fold = arena.folds[0]
-    if arena.suite.task == "rating":
-        return evaluate_rating(
-            model, fold.tuning.known, fold.testing.holdout, metrics, arena.suite.liked
-        )
-    candidates = candidates or arena.suite.candidates[0]
-    return evaluate_ranking(model, fold.tuning.known, fold.testing.holdout, candidates, metrics)
+def per_user(model, data, metrics, candidates=None):
+    """The test's results for each user, by the metric's name."""
+    task, fold = data.protocol.task, data.folds[0]
+    metrics = [named_metric(metric, task, REGISTRY) for metric in metrics]
+    depth = max(named.metric.k for named in metrics)
+    candidates = candidates or data.protocol.candidate_names[0]
+    predictions = task.predict(model, fold.tuning.known, fold.testing, candidates, depth, True)
+    return measure_users(task, metrics, predictions, fold.testing.cases, fold.tuning.known)
 
 
-def figures(model, arena, *metrics, candidates=None):
-    return [
-        Metric.parse(name).figure(values)
-        for name, values in per_user(model, arena, metrics, candidates).items()
-    ]
+def figures(model, data, *metrics, candidates=None):
+    results = per_user(model, data, metrics, candidates).values()
+    infos = [named_metric(metric, data.protocol.task, REGISTRY).info for metric in metrics]
+    return [info.figure(values) for info, values in zip(infos, results, strict=True)]
 
 
 class Scorer(Model):

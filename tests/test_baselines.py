@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import arena, figures, fitted, make, random_rows, with_features
+from helpers import experiment, figures, fitted, make, random_rows, with_features
 from sklearn.linear_model import Ridge
 from sklearn.metrics.pairwise import cosine_similarity
 
@@ -12,7 +12,7 @@ from recarena_plugins.models import MODELS
 
 N_USERS = 60
 N_ITEMS = 25
-DATA = arena(random_rows(n_users=N_USERS, n_items=N_ITEMS))
+DATA = experiment(random_rows(n_users=N_USERS, n_items=N_ITEMS))
 TRAIN = DATA.folds[0].tuning.known
 MATRIX = TRAIN.matrix().toarray().astype(float)
 
@@ -56,7 +56,7 @@ def test_biases_are_a_ridge_regression_on_one_hot_ids():
 
 
 def test_svd_finds_tastes_that_biases_cannot():
-    data = arena(with_features(planted(length=40)), task="rating")
+    data = experiment(with_features(planted(length=40)), task="rating")
     [of_svd] = figures(fitted("svd", data, l2=3), data, "rmse")
     [of_biases] = figures(fitted("biases", data), data, "rmse")
     assert of_svd < 0.85 * of_biases
@@ -69,7 +69,7 @@ def noise():
     tables.ratings["rating"] = np.random.default_rng(0).integers(1, 11, len(tables.ratings)) / 2
     tables.ratings.loc[:99, "user"] = [f"once{n}" for n in range(100)]
     tables.ratings.loc[100:199, "item"] = [f"once{n}" for n in range(100)]
-    return arena(with_features(tables), task="rating", split={"test": 0.4})
+    return experiment(with_features(tables), task="rating", split={"test": 0.4})
 
 
 @pytest.mark.parametrize("name", [spec.name for spec in MODELS if "rating" in spec.tasks])
@@ -78,5 +78,5 @@ def test_on_pure_noise_no_model_beats_the_noise_and_strangers_get_a_rating(name,
         pytest.importorskip("xgboost")
     params = {"epochs": 2} if isinstance(make(name), NeuralModel) else {}
     [rmse] = figures(fitted(name, noise, **params), noise, "rmse")
-    _, test_ratings = noise.folds[0].testing.holdout.ratings.flat()
+    _, test_ratings = noise.folds[0].testing.cases.ratings.flat()
     assert rmse > 0.99 * test_ratings.std()

@@ -3,12 +3,12 @@ import tracemalloc
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import Scorer, arena, figures, histories, random_rows
+from helpers import Scorer, experiment, figures, histories, identity, random_rows, told
 from scipy.stats import chisquare
 
 from recarena import InputError, Ragged
-from recarena.data.hashing import mix, text_keys
-from recarena.protocol.candidates import draw_negatives
+from recarena.api.randomness import mix, text_keys
+from recarena.protocol.negatives import draw_negatives
 
 
 def keys(count):
@@ -36,9 +36,9 @@ def test_more_negatives_than_items_take_no_more_room_than_the_catalogue():
 
 
 def test_users_with_few_or_no_unseen_items_are_counted_on_the_board():
-    data = arena(histories(ann="a b c d e", bob="a b c", eve="e d c b"), candidates="uniform2")
-    assert sorted(data.folds[0].testing.holdout.negatives["uniform2"].lengths) == [0, 1, 2]
-    assert "2 users have fewer than 2 items to draw from" in " ".join(data.protocol.description)
+    data = experiment(histories(ann="a b c d e", bob="a b c", eve="e d c b"), candidates="uniform2")
+    assert sorted(data.folds[0].test_negatives("uniform2").lengths) == [0, 1, 2]
+    assert "2 cases have fewer than 2 items to draw from" in told(data)
 
 
 @pytest.mark.parametrize("n_items", [30, 1000])
@@ -59,17 +59,19 @@ def test_popular_negatives_follow_numpys_weighted_draws_without_replacement():
 @pytest.mark.parametrize("name", ["uniform15", "popular15"])
 @pytest.mark.parametrize("split", ["leave_one_out", "temporal", "random", "global_time"])
 def test_negatives_are_distinct_and_outside_the_history_and_the_targets(name, split):
-    fold = arena(random_rows(), candidates=name, split=split).folds[0]
-    for holdout in (fold.tuning.holdout, fold.testing.holdout):
-        for row, negatives in enumerate(holdout.negatives[name]):
-            assert len(set(negatives)) == 15
-            assert not set(negatives) & {*holdout.revealed.histories[row], *holdout.targets[row]}
+    fold = experiment(random_rows(), candidates=name, split=split).folds[0]
+    for stage in (fold.tuning, fold.testing):
+        for row, candidates in enumerate(stage.candidates[name]):
+            negatives = set(candidates) - set(stage.cases.targets[row])
+            assert len(candidates) == len(set(candidates))
+            assert len(negatives) == 15
+            assert not negatives & set(stage.cases.seen[row])
 
 
 def test_a_model_gets_its_candidates_sorted_by_index():
     seen = []
     spy = Scorer(lambda queries, items: seen.append(items) or np.zeros(items.shape))
-    figures(spy, arena(random_rows(), candidates="uniform15", split="random"), "hr@5")
+    figures(spy, experiment(random_rows(), candidates="uniform15", split="random"), "hr@5")
     assert (np.diff(seen[0]) >= 0).all()
 
 
@@ -85,10 +87,10 @@ def test_splits_and_candidates_are_pinned():
         }
     )
     found = {
-        split: arena(rows, split=split, candidates=["uniform100", "popular20"]).protocol.identity
+        split: identity(experiment(rows, split=split, candidates=["uniform100", "popular20"]))
         for split in ("leave_one_out", "temporal", "random", "kfold", "global_time")
     }
-    found["users"] = arena(rows, task="cold_start", candidates="uniform100").protocol.identity
+    found["users"] = identity(experiment(rows, task="cold_start", candidates="uniform100"))
     assert {
         split: (ids["data"][:8], ids["split"][:8], ids["candidates"][:8])
         for split, ids in found.items()
@@ -104,14 +106,12 @@ def test_splits_and_candidates_are_pinned():
 
 def test_fixed_negatives_lose_targets_and_seen_items_and_the_board_counts_them():
     negatives = pd.DataFrame({"user": ["ann"] * 5, "item": ["c", "a", "x", "x", "unheard"]})
-    data = arena({"path": histories(ann="a b c", bob="x y"), "negatives": negatives})
-    assert data.dataset.item_ids.names[
-        data.folds[0].testing.holdout.negatives["fixed"][0]
-    ].tolist() == ["x"]
-    assert "1 target, 1 seen item, 1 repeat and 1 row" in " ".join(data.protocol.description)
+    data = experiment({"path": histories(ann="a b c", bob="x y"), "negatives": negatives})
+    assert data.dataset.item_ids.names[data.folds[0].test_negatives("fixed")[0]].tolist() == ["x"]
+    assert "1 target, 1 seen item, 1 repeat and 1 row" in told(data)
 
 
 def test_fixed_negatives_that_miss_a_user_are_refused():
     negatives = pd.DataFrame({"user": ["ann"], "item": ["x"]})
     with pytest.raises(InputError, match="no negatives for 1 test user, such as 'bob'"):
-        arena({"path": histories(ann="a b c", bob="x y z"), "negatives": negatives})
+        experiment({"path": histories(ann="a b c", bob="x y z"), "negatives": negatives})

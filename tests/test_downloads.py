@@ -6,12 +6,12 @@ import zipfile
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from helpers import arena, random_rows
+from helpers import experiment, random_rows
 
 from recarena import DatasetSpec, InputError, Tables
-from recarena.protocol.experiment import Arena
 from recarena.reading import downloads
 from recarena.registry import Registry
+from recarena.suite.preparing import dataset_of
 from recarena.suite.schema import Suite
 
 
@@ -53,7 +53,7 @@ def load(tmp_path, monkeypatch):
         registry.datasets.add(
             [DatasetSpec("tiny", "ratings.csv", url=url, url_md5=md5, **more)], "test"
         )
-        return Arena.of(Suite(dataset="tiny", models=["pop"]), registry).dataset
+        return dataset_of(Suite(dataset="tiny", models=["pop"]), registry)
 
     yield load
     server.shutdown()
@@ -103,7 +103,7 @@ def test_a_dataset_plugin_may_bring_its_own_reader(load):
 def test_ml100k_needs_no_download(tmp_path, monkeypatch):
     monkeypatch.setenv("BENCH_DATA", str(tmp_path))
     monkeypatch.setattr(downloads, "_download", None)
-    dataset = arena("ml-100k").dataset
+    dataset = experiment("ml-100k").dataset
     assert (len(dataset.user_ids), len(dataset.item_ids), len(dataset.rows)) == (943, 1682, 100_000)
     assert len(dataset.item_features["genres"].labels) == 19
     assert dataset.user_features["age"].bounds == (7, 73)

@@ -1,19 +1,25 @@
+import pickle
 import time
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import arena, histories, random_rows
+from helpers import REGISTRY, experiment, histories, random_rows, stage_keys
 
 from recarena import Context, Model
 from recarena.execution.clock import Clock
 from recarena.execution.fitting import EarlyStopping, fit_with_validation
-from recarena.execution.jobs import FinalJob, Outcome, TrialJob, Validation
+from recarena.execution.jobs import FinalJob, TrialJob, Validation
+from recarena.execution.outcomes import Outcome
+from recarena.execution.predicting import TestPlan
+from recarena.protocol.tasks import Ranking
+from recarena.recipes import Recipe
 from recarena.store.pickles import thaw
-from recarena.store.records import Fit, UserResults
-from recarena.suite.inspection import Recipe
+from recarena.store.records import Fit
+from recarena.suite.choices import named_metric
 
-RULES = Validation("ranking", "full", "hr@1", 3.5, patience=10, exclude_seen=True)
+TASK = Ranking(liked=3.5)
+RULES = Validation(TASK, "full", named_metric("hr@1", TASK, REGISTRY), patience=10)
 JOB = {
     "key": "",
     "label": "",
@@ -48,8 +54,7 @@ def final(data, recipe, rules=RULES, refit=False, trial=None):
         validation=rules,
         testing_stage="",
         refit=refit,
-        candidates=(rules.candidates,),
-        metrics=("hr@1",),
+        test=TestPlan(TASK, (rules.candidate_set,), depth=1, with_ratings=False),
         trial=trial,
     )
     return job.run(Context(), [data.folds[0].tuning, data.folds[0].testing], Clock(600))
@@ -61,14 +66,16 @@ def trial_after(curve, data, recipe):
 
 
 def scripted(order):
-    data = arena(histories(ann="a b v t", bob="x y"))
+    data = experiment(histories(ann="a b v t", bob="x y"))
     return data, Recipe(Scripted, {"favourites": data.dataset.item_ids.find(list(order)).tolist()})
 
 
 def test_the_epoch_that_peaks_on_validation_is_tested_not_the_one_that_peaks_on_the_test():
-    outcome = final(*scripted("xvyxt"))
+    data, recipe = scripted("xvyxt")
+    outcome = final(data, recipe)
     assert (outcome.fit.best_epoch, len(outcome.fit.curve)) == (2, 5)
-    assert UserResults.from_parquet(outcome.users).metrics["", "full", "hr@1"].total.tolist() == [0]
+    (top_item,) = pickle.loads(outcome.lists)["", "full"].items[0]
+    assert data.dataset.item_ids.names[top_item] != "t"
 
 
 def test_training_stops_when_patience_runs_out():
@@ -122,17 +129,20 @@ def test_swapping_the_test_targets_changes_no_curve_and_no_weight(candidates):
             min(set(rows["item"]) - set(own["item"])),
             1,
         )
-    rules = replace(RULES, candidates=candidates, metric="ndcg@10")
+    rules = replace(RULES, candidate_set=candidates, metric=named_metric("ndcg@10", TASK, REGISTRY))
     recipe = Recipe(
         "recarena_plugins.recbole.sasrec:SASRec", {"epochs": 2, "hidden_size": 8, "batch_size": 300}
     )
-    arenas = [arena(table, candidates=candidates) for table in (rows, swapped)]
-    outcomes = [final(data, recipe, rules) for data in arenas]
+    experiments = [experiment(table, candidates=candidates) for table in (rows, swapped)]
+    outcomes = [final(data, recipe, rules) for data in experiments]
     weights = [
-        thaw(outcome.model, arenas[0].folds[0].tuning.known).item_vectors() for outcome in outcomes
+        thaw(outcome.model, experiments[0].folds[0].tuning.known).item_vectors()
+        for outcome in outcomes
     ]
-    assert arenas[0].stages[0][0] == arenas[1].stages[0][0]  # all that a trial is given
-    assert arenas[0].stages[0][1] != arenas[1].stages[0][1]
+    assert (
+        stage_keys(experiments[0])[0].tuning == stage_keys(experiments[1])[0].tuning
+    )  # all that a trial is given
+    assert stage_keys(experiments[0])[0].testing != stage_keys(experiments[1])[0].testing
     assert [[(e.loss, e.score) for e in outcome.fit.curve] for outcome in outcomes[1:]] == [
         [(e.loss, e.score) for e in outcomes[0].fit.curve]
     ]

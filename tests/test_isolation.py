@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from helpers import BENCH, arena, bench, board, fitted, random_rows, write_suite
+from helpers import BENCH, bench, board, experiment, fitted, random_rows, write_suite
 
 import recarena
 from recarena import Context, Model
@@ -104,7 +104,7 @@ def test_a_memory_limit_sets_the_workers_and_their_guard(
 
 
 def test_a_model_pickled_on_a_gpu_is_served_without_one(monkeypatch):
-    data = arena(random_rows())
+    data = experiment(random_rows())
     train = data.folds[0].tuning.known
     model = fitted("bpr", data, epochs=1)
     expected = model.score_all(train.by_user)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import Scorer, arena, figures, histories
+from helpers import Scorer, experiment, figures, histories, identity, told
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -32,15 +32,17 @@ def random_log(seed, repeat_share, n_users=160, length=10):
 def prepared(log, split, **settings):
     if split == "given":
         is_last = ~log.duplicated("user", keep="last")
-        return arena({"train": log[~is_last], "test": log[is_last], "repeats": "keep"}, **settings)
+        return experiment(
+            {"train": log[~is_last], "test": log[is_last], "repeats": "keep"}, **settings
+        )
     task = "cold_start" if split == "users" else "ranking"
-    return arena({"path": log, "repeats": "keep"}, split=split, task=task, **settings)
+    return experiment({"path": log, "repeats": "keep"}, split=split, task=task, **settings)
 
 
 def items_by_user(data, *parts):
     rows = data.dataset.rows
     table = np.zeros((len(data.dataset.user_ids), N_ITEMS), bool)
-    chosen = np.isin(data.split.folds[0], parts)
+    chosen = np.isin(data.folds[0].parts, parts)
     table[rows.users[chosen], rows.items[chosen]] = True
     return table
 
@@ -104,7 +106,7 @@ def test_a_target_among_50_seen_items_is_found_once_in_50_by_knowing_what_is_see
     for user in range(1500):
         items = rng.choice(200, 50, replace=False)
         logs[f"u{user}"] = " ".join(map(str, [*items, rng.choice(items)]))
-    data = arena({"path": histories(**logs), "repeats": "keep"})
+    data = experiment({"path": histories(**logs), "repeats": "keep"})
 
     def in_history(queries, items):
         return np.array([np.isin(*pair) for pair in zip(items, queries.histories, strict=True)])
@@ -115,11 +117,11 @@ def test_a_target_among_50_seen_items_is_found_once_in_50_by_knowing_what_is_see
 @pytest.mark.parametrize("candidates", ["full", "uniform3"])
 def test_a_repeated_target_is_a_counted_miss_where_seen_items_are_masked(candidates):
     rows = {"path": histories(ann="a b c a", bob="x y"), "repeats": "keep"}
-    masked = arena(rows, exclude_seen=True, candidates=candidates)
-    unmasked = arena(rows, candidates=candidates)
+    masked = experiment(rows, exclude_seen=True, candidates=candidates)
+    unmasked = experiment(rows, candidates=candidates)
     likes_a = Scorer(lambda queries, items: 1.0 * (masked.dataset.item_ids.names[items] == "a"))
     assert figures(likes_a, masked, "hr@10") == [0]
-    assert "1 test row repeats a seen item" in " ".join(masked.protocol.description)
+    assert "1 test row repeats a seen item" in told(masked)
     assert figures(likes_a, unmasked, "hr@1") == [1]
 
 
@@ -130,8 +132,8 @@ def test_a_file_of_negatives_that_would_give_seen_targets_away_is_refused():
     negatives = unseen.to_frame(index=False, name=["user", "item"])
     dataset = {"path": log, "repeats": "keep", "negatives": negatives}
     with pytest.raises(InputError, match="gives those targets away"):
-        arena(dataset)
-    assert arena(dataset, exclude_seen=True).protocol.identity["seen items"] == "masked"
+        experiment(dataset)
+    assert identity(experiment(dataset, exclude_seen=True))["seen items"] == "masked"
 
 
 @pytest.mark.parametrize(("exclude_seen", "expected"), [(None, "a"), (True, "x")])

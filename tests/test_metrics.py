@@ -4,12 +4,21 @@ import ir_measures
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import Scorer, arena, figures, fitted, histories, per_user, random_rows, with_features
+from helpers import (
+    Scorer,
+    experiment,
+    figures,
+    fitted,
+    histories,
+    per_user,
+    random_rows,
+    with_features,
+)
 from scipy.spatial.distance import cosine
 from sklearn import metrics as sk
 
 from recarena.errors import ContractError
-from recarena.evaluation.scoring import Scored
+from recarena.evaluation.lists import best
 from recarena.testing import planted
 
 CONSTANT = Scorer(lambda queries, items: np.ones(items.shape))
@@ -28,7 +37,7 @@ def by_table(data, seed=0):
 
 
 def test_a_target_that_ranks_third():
-    data = arena(histories(ann="a b t", bob="x y", eve="z w"))
+    data = experiment(histories(ann="a b t", bob="x y", eve="z w"))
     model = by_name(data, a=9, b=9, x=5, y=4, t=3)
     names = "ndcg@10", "mrr@10", "precision@10", "hr@3", "hr@2", "recall@10", "map@10"
     assert figures(model, data, *names) == pytest.approx([0.5, 1 / 3, 0.1, 1, 0, 1, 1 / 3])
@@ -36,7 +45,7 @@ def test_a_target_that_ranks_third():
 
 @pytest.mark.parametrize("candidates", ["full", "uniform100"])
 def test_five_items_and_k_of_ten_never_hit_on_padding(candidates):
-    data = arena(histories(ann="a b c", bob="d e a b c"), candidates=candidates)
+    data = experiment(histories(ann="a b c", bob="d e a b c"), candidates=candidates)
     assert figures(CONSTANT, data, "hr@10", "precision@10", "recall@10") == pytest.approx(
         [1, 0.1, 1]
     )
@@ -45,16 +54,16 @@ def test_five_items_and_k_of_ten_never_hit_on_padding(candidates):
 @pytest.mark.parametrize("split", ["leave_one_out", {"method": "temporal", "test": 0.3}, "random"])
 @pytest.mark.parametrize("candidates", ["full", "uniform20"])
 def test_accuracy_agrees_with_ir_measures_for_each_user(split, candidates):
-    data = arena(random_rows(length=20), split=split, candidates=candidates)
+    data = experiment(random_rows(length=20), split=split, candidates=candidates)
     table, model = by_table(data)
-    test = data.folds[0].testing.holdout
+    test = data.folds[0].testing.cases
     truth, run = {}, {}
-    for row, user in enumerate(test.revealed.users):
-        unseen = set(range(table.shape[1])) - set(test.revealed.histories[row])
+    for row, user in enumerate(test.users):
+        unseen = set(range(table.shape[1])) - set(test.seen[row])
         pool = (
             unseen
             if candidates == "full"
-            else {*test.negatives[candidates][row], *test.targets[row]}
+            else set(data.folds[0].testing.candidates[candidates][row])
         )
         truth[str(row)] = {str(item): 1 for item in test.targets[row]}
         run[str(row)] = {str(item): table[user, item] for item in pool}
@@ -76,7 +85,7 @@ def test_accuracy_agrees_with_ir_measures_for_each_user(split, candidates):
 
 
 def test_equal_scores_give_chance_and_all_of_10001_users_count():
-    data = arena(
+    data = experiment(
         random_rows(n_users=10_001, n_items=150, length=3), candidates=["uniform100", "full"]
     )
     for candidates, chance in (("uniform100", 10 / 101), ("full", 10 / 148)):
@@ -89,25 +98,24 @@ def test_equal_scores_give_chance_and_all_of_10001_users_count():
 def test_the_top_of_a_list_is_the_start_of_the_whole_list_under_ties(seed):
     rng = np.random.default_rng(seed)
     scores = rng.choice([-np.inf, 0.0, 1.0, 2.0], (30, 40), p=[0.5, 0.3, 0.15, 0.05])
-    scored, keys = (
-        Scored(np.tile(np.arange(40), (30, 1)), scores),
-        rng.integers(2**63, size=30).astype(np.uint64),
-    )
-    whole = scored.best(40, keys)
-    assert np.array_equal(whole.scores, np.sort(scores)[:, ::-1])
+    items = np.tile(np.arange(40), (30, 1))
+    keys = rng.integers(2**63, size=30).astype(np.uint64)
+    whole, whole_scores = best(items, scores, 40, keys)
+    assert np.array_equal(whole_scores, np.sort(scores)[:, ::-1])
     for depth in (1, 7, 25):
-        assert np.array_equal(scored.best(depth, keys).items, whole.items[:, :depth])
+        top, _ = best(items, scores, depth, keys)
+        assert np.array_equal(top, whole[:, :depth])
 
 
 def test_scores_that_differ_beyond_float32_do_not_tie():
-    data = arena(histories(ann="a b t", bob="x y", eve="z w"))
+    data = experiment(histories(ann="a b t", bob="x y", eve="z w"))
     model = by_name(data, **dict.fromkeys("xyzw", 978300760.0), t=978300761.0)
     assert figures(model, data, "hr@1") == [1]
 
 
 @pytest.mark.parametrize("candidates", ["full", "uniform20"])
 def test_one_scorer_on_user_ids_and_on_histories_gets_identical_metrics(candidates):
-    data = arena(random_rows(), candidates=candidates)
+    data = experiment(random_rows(), candidates=candidates)
     firsts = np.array([history[0] for history in data.folds[0].tuning.known.by_user.histories])
     on_ids = Scorer(lambda queries, items: (items * firsts[queries.users, None]) % 7)
     on_histories = Scorer(
@@ -131,18 +139,18 @@ def test_one_scorer_on_user_ids_and_on_histories_gets_identical_metrics(candidat
 )
 def test_bad_scores_are_refused_with_the_cause(scores, cause):
     with pytest.raises(ContractError, match=cause):
-        figures(Scorer(lambda queries, items: scores(items)), arena(random_rows()), "hr@10")
+        figures(Scorer(lambda queries, items: scores(items)), experiment(random_rows()), "hr@10")
 
 
 def test_coverage_gini_novelty_and_diversity_against_their_definitions():
     tables = planted()
     tables.items.loc[::3, "genres"] += "|extra"
-    data = arena(with_features(tables))
+    data = experiment(with_features(tables))
     table, model = by_table(data)
-    train, test = data.folds[0].tuning.known, data.folds[0].testing.holdout
+    train, test = data.folds[0].tuning.known, data.folds[0].testing.cases
     lists = [
-        [item for item in np.argsort(-table[user]) if item not in test.revealed.histories[row]][:3]
-        for row, user in enumerate(test.revealed.users)
+        [item for item in np.argsort(-table[user]) if item not in test.seen[row]][:3]
+        for row, user in enumerate(test.users)
     ]
     exposure, genres = (
         np.bincount(np.ravel(lists), minlength=train.n_items),
@@ -165,10 +173,10 @@ def test_rating_metrics_agree_with_scikit_learn_on_half_stars_after_clipping():
     rows = random_rows().assign(
         rating=lambda table: np.random.default_rng(1).integers(1, 11, len(table)) / 2
     )
-    data = arena(rows, task="rating")
+    data = experiment(rows, task="rating")
     table, _ = by_table(data)
     model = Scorer(lambda queries, items: 7 * table[queries.users[:, None], items] - 1)
-    test = data.dataset.rows.take(data.split.folds[0] == 2)
+    test = data.dataset.rows.take(data.folds[0].parts == 2)
     actual, predicted = test.ratings, (7 * table[test.users, test.items] - 1).clip(0.5, 5)
     expected = {
         "rmse": sk.root_mean_squared_error(actual, predicted),
@@ -194,7 +202,7 @@ def test_mape_of_a_list_covers_the_listed_items_that_the_user_rated():
     ]
     rows += [("4", "a", 5), ("4", "c", 2)]
     split = {"method": "users", "test": 1, "valid": 1, "pick": "last"}
-    data = arena(
+    data = experiment(
         pd.DataFrame(rows, columns=["user", "item", "rating"]), task="cold_start", split=split
     )
     # User 4 is shown a and b, and rated a 5 where its mean is 4.

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from helpers import arena, fitted, make, random_rows, with_features
+from helpers import experiment, fitted, make, random_rows, with_features
 from pydantic import ValidationError
 from torch import nn
 from torch.utils._python_dispatch import TorchDispatchMode
@@ -28,7 +28,7 @@ RATERS = ["dual_dnn", "autorec", "gru_rating", "ncf_rating", "lightgcn_rating"]
 
 def small_train():
     """Planted rows, but none of user 0 or of item 0."""
-    data = arena(with_features(planted(n_users=24, n_items=40, length=8)))
+    data = experiment(with_features(planted(n_users=24, n_items=40, length=8)))
     train = data.folds[0].tuning.known
     kept = (train.users != 0) & (train.items != 0)
     names = ("users", "items", "ratings", "times")
@@ -297,14 +297,14 @@ def test_one_item_with_many_tags_does_not_widen_the_others():
     items.loc[0, "tags"] = "|".join(labels(3000))
 
     def read():
-        train = arena({"path": rows, "items": items}).folds[0].tuning.known
+        train = experiment({"path": rows, "items": items}).folds[0].tuning.known
         assert train.item_features["tags"].matrix().nnz == 3000 + 2999
 
     assert peak_bytes(read) < 20 * MB  # padded, the codes alone take 69 MB
 
 
 def test_hybrid_is_the_mean_cosine_of_genres_at_full_weight():
-    model = fitted("hybrid", arena(with_features(planted(n_users=24))), genre_weight=1)
+    model = fitted("hybrid", experiment(with_features(planted(n_users=24))), genre_weight=1)
     genre = model.train.item_features["genres"].values[:, 0]
     expected = (genre[[3, 5, 9], None] == genre).mean(axis=0)
     every_item = np.arange(len(genre))[None]

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from helpers import arena, figures, fitted, make, with_features
+from helpers import experiment, figures, fitted, make, with_features
 from scipy.sparse import csr_array
 from torch.testing import assert_close
 
@@ -23,8 +23,8 @@ from recarena_plugins.transformer_kmeans.network import WindowLayer
 from recarena_plugins.transformer_kmeans.reranker import KMeansReranker, elbow
 
 SMALL = {"hidden_size": 16, "inner_size": 32, "batch_size": 256}
-PLANTED = arena(with_features(planted()))
-PLANTED_COLD = arena(with_features(planted()), task="cold_start")
+PLANTED = experiment(with_features(planted()))
+PLANTED_COLD = experiment(with_features(planted()), task="cold_start")
 TRAIN = PLANTED.folds[0].tuning.known
 
 
@@ -45,7 +45,7 @@ def ring_walks():
     for user in range(360):
         direction = 1 if user // 30 % 2 else -1
         rows += [(user, (user + direction * step) % 30, 1, step) for step in range(9)]
-    return arena(table(rows))
+    return experiment(table(rows))
 
 
 @pytest.mark.parametrize("name", ["transformer_kmeans", "mbt4r", "hstu"])
@@ -63,7 +63,7 @@ def lone_items(with_genres):
     genres = np.random.default_rng(0).integers(3, size=2400)
     rows = table([(item // 12, item, 1 + 2 * genres[item], item) for item in range(2400)])
     items = pd.DataFrame({"item": range(2400), "genres": genres})
-    return arena({"path": rows, "items": items if with_genres else None}, task="rating")
+    return experiment({"path": rows, "items": items if with_genres else None}, task="rating")
 
 
 @pytest.mark.parametrize(
@@ -85,7 +85,7 @@ def test_demographics_are_learnt_for_ratings(name, params):
     jobs = np.random.default_rng(0).integers(3, size=2400)
     rows = table([(user, user % 7, 1 + 2 * jobs[user], user) for user in range(2400)])
     users = pd.DataFrame({"user": range(2400), "occupation": jobs})
-    data = arena({"path": rows, "users": users}, task="rating")
+    data = experiment({"path": rows, "users": users}, task="rating")
     assert figure("rmse", name, data, epochs=10, **params) < 1.1  # the ratings' spread is 1.63
 
 
@@ -132,7 +132,7 @@ def test_presets_set_defaults_that_a_suite_can_override():
 
 @pytest.mark.parametrize("preset", ["sgd", "wide"])
 def test_dual_dnn_learns_with_the_papers_presets(preset):
-    data = arena(with_features(planted()), task="rating")
+    data = experiment(with_features(planted()), task="rating")
     assert figure("r2", "dual_dnn", data, preset=preset, epochs=20) > 0.15
 
 
@@ -156,13 +156,13 @@ def test_hidden_targets_ratings_and_times_change_no_score(name, task):
             sorted(set(rows["item"]) - set(own["item"]))[shift]
             for _, own in rows.groupby("user", sort=False)
         ]
-        data = arena(
+        data = experiment(
             {"train": rows[~is_last], "test": test, "users": tables.users, "items": tables.items},
             task=task,
         )
         params = {} if name == "kclique" else {"epochs": 1, "batch_size": 256}
         model = fitted(name, data, **params)
-        queries = data.folds[0].testing.holdout.list_queries(np.arange(8))
+        queries = data.folds[0].testing.cases.queries.take(np.arange(8))
         scores.append(model.score(queries, np.tile(np.arange(20), (8, 1))))
     assert np.array_equal(*scores)
 
@@ -293,7 +293,7 @@ def test_a_groups_ndcg_means_and_rules_by_hand():
             (4, "a", 1, 1),
         ]
     )
-    data = arena(rows, task="cold_start", split={"test": 1, "valid": 1, "pick": "last"})
+    data = experiment(rows, task="cold_start", split={"test": 1, "valid": 1, "pick": "last"})
     train = data.folds[0].tuning.known
     a, b, c = data.dataset.item_ids.find(list("abc"))
     group = data.dataset.user_ids.find(["1", "2"])
@@ -313,7 +313,7 @@ def test_a_groups_ndcg_means_and_rules_by_hand():
 
 def test_kclique_reports_the_share_of_users_with_a_community():
     def remark(k):
-        queries = PLANTED_COLD.folds[0].testing.holdout.revealed
+        queries = PLANTED_COLD.folds[0].testing.cases.queries
         return fitted("kclique", PLANTED_COLD, k=k).remarks(queries)[0]
 
     assert remark(k=2).startswith("100%")

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import arena, listed
+from helpers import experiment, listed
 
 from recarena import InputError
 
@@ -24,7 +24,7 @@ HEADER, BODY = CLEAN.split("\n", 1)
 
 def read(content, name="ratings.csv", **settings):
     Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
-    return arena({"path": name, **settings}).dataset
+    return experiment({"path": name, **settings}).dataset
 
 
 def zipped(text):
@@ -83,7 +83,7 @@ def test_parquet_and_dataframes_with_their_own_types():
         time=pd.to_datetime(frame["time"], unit="s"), user=frame["user"].astype("category")
     )
     assert listed(read(frame.to_parquet(), "ratings.parquet")) == ROWS
-    assert listed(arena(frame.set_index(["user", "item"])).dataset) == ROWS
+    assert listed(experiment(frame.set_index(["user", "item"])).dataset) == ROWS
 
 
 def test_columns_by_name_and_by_position():
@@ -250,7 +250,7 @@ def test_a_movielens_folder_with_latin_1_titles(tmp_path):
             "latin-1"
         )
     )
-    dataset = arena({"path": tmp_path}).dataset
+    dataset = experiment({"path": tmp_path}).dataset
     assert [of_id(dataset, "item", name, "title") for name in "12"] == [
         "Misérables, Les (1995)",
         '"Quoted": A Tale (2000)',

@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 import torch
-from helpers import arena, make, random_rows
+from helpers import experiment, make, random_rows
 from torch.testing import assert_close
 
 from recarena import Context
 from recarena_plugins.recbole.bridge import HISTORY, ITEM, LABEL, LENGTH, NEGATIVE, USER
 
-TRAIN = arena(random_rows(n_users=20, n_items=40, length=9)).folds[0].tuning.known
+TRAIN = experiment(random_rows(n_users=20, n_items=40, length=9)).folds[0].tuning.known
 SEQUENTIAL = [
     ("sasrec", {"max_length": 8}),
     ("gru4rec", {"max_length": 8, "n_layers": 2}),

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from helpers import arena, figures, fitted, make
+from helpers import experiment, figures, fitted, make
 from numpy.testing import assert_allclose
 from pydantic import ValidationError
 from torch.overrides import TorchFunctionMode
@@ -223,13 +223,13 @@ def gain_over_popularity(name, data, **params):
 
 
 def test_bert4rec_learns_from_histories_of_three_items():
-    data = arena(planted(n_users=400, n_items=60, length=5).ratings)
+    data = experiment(planted(n_users=400, n_items=60, length=5).ratings)
     assert gain_over_popularity("bert4rec", data, epochs=3) > 1.5
 
 
 def test_sasrecf_learns_at_its_default_rates():
     # Planted structure is too plain to show the collapse, so this reads the bundled MovieLens.
-    data = arena("ml-100k", candidates=["uniform100"])
+    data = experiment("ml-100k", candidates=["uniform100"])
     assert gain_over_popularity("sasrecf", data, epochs=1, max_length=3) > 1.3
 
 

@@ -16,7 +16,8 @@ from pandas.testing import assert_frame_equal
 import recarena
 from recarena import InputError
 from recarena.store.fingerprints.code import CodeReader
-from recarena.store.records import read_results, read_table
+from recarena.store.records import read_results
+from recarena.store.tables import read_table
 
 PLUGIN = """
 import numpy as np

@@ -2,7 +2,18 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
-from helpers import Scorer, arena, figures, histories, listed, random_rows, write_suite
+from helpers import (
+    Scorer,
+    experiment,
+    figures,
+    histories,
+    identity,
+    listed,
+    random_rows,
+    stage_keys,
+    told,
+    write_suite,
+)
 
 from recarena import InputError
 from recarena.data.dataset import TEST, TRAIN, VALID
@@ -11,22 +22,18 @@ SPLITS = ["leave_one_out", "temporal", "random", "kfold", "global_time"]
 
 
 def items_of(data, part, fold=0):
-    return [item for _, item, *_ in listed(data.dataset, data.split.folds[fold] == part)]
-
-
-def told(data):
-    return " ".join(data.protocol.description)
+    return [item for _, item, *_ in listed(data.dataset, data.folds[fold].parts == part)]
 
 
 def test_leave_one_out_treats_users_with_1_2_and_3_rows_as_stated():
-    data = arena(histories(ann="a", bob="b c", eve="d e f", joe="g h i j"))
+    data = experiment(histories(ann="a", bob="b c", eve="d e f", joe="g h i j"))
     assert [items_of(data, part) for part in (TRAIN, VALID, TEST)] == [
         list("abcdgh"),
         list("ei"),
         list("fj"),
     ]
-    assert "2 users have fewer than 3 rows, which only train" in told(data)
-    test = data.folds[0].testing.holdout.list_queries(np.arange(2))
+    assert "Users with fewer than 3 rows only train: 2 of them" in told(data)
+    test = data.folds[0].testing.cases.queries.take(np.arange(2))
     assert sorted("".join(data.dataset.item_ids.names[history]) for history in test.histories) == [
         "de",
         "ghi",
@@ -38,40 +45,40 @@ def test_times_one_tick_apart_keep_their_order(scale):
     rows = pd.DataFrame(
         {"user": "u", "item": list("dcba"), "time": 978300760 * scale + np.array([3, 2, 1, 0])}
     )
-    assert [row[1] for row in listed(arena(rows).dataset)] == list("abcd")
+    assert [row[1] for row in listed(experiment(rows).dataset)] == list("abcd")
 
 
 @pytest.mark.parametrize("split", SPLITS)
 def test_row_order_cannot_change_the_split_or_the_candidates(split):
     rows = random_rows()
     first, second = (
-        arena(r, split=split, candidates="uniform9")
+        experiment(r, split=split, candidates="uniform9")
         for r in (rows, rows.sample(frac=1, random_state=1))
     )
-    assert first.stages == second.stages
+    assert stage_keys(first) == stage_keys(second)
 
 
 def test_ties_file_keeps_file_order_and_the_board_names_the_rule():
     rows = histories(ann="q w e r t y u i o p").assign(time=5)
-    data = arena(rows, split={"ties": "file"})
+    data = experiment(rows, split={"ties": "file"})
     assert [row[1] for row in listed(data.dataset)] == list("qwertyuiop")
     assert "ties: file" in told(data)
-    assert [row[1] for row in listed(arena(rows).dataset)] != list("qwertyuiop")
+    assert [row[1] for row in listed(experiment(rows).dataset)] != list("qwertyuiop")
 
 
 def test_two_users_order_a_tied_pair_alike_half_the_time():
     rows = histories(**{f"u{n}": "x a b" for n in range(2000)}).assign(
         time=lambda table: table["time"].clip(upper=1)
     )
-    assert items_of(arena(rows), TEST).count("b") / 2000 == pytest.approx(0.5, abs=0.04)
+    assert items_of(experiment(rows), TEST).count("b") / 2000 == pytest.approx(0.5, abs=0.04)
 
 
 @pytest.mark.parametrize("split", SPLITS)
 @pytest.mark.parametrize("task", ["ranking", "rating"])
 def test_a_history_holds_only_revealed_rows_that_precede_the_target(split, task):
     rows = random_rows().assign(time=lambda table: np.random.default_rng(0).permutation(len(table)))
-    data = arena(rows, split=split, task=task)
-    all_rows, is_test = data.dataset.rows, data.split.folds[0] == TEST
+    data = experiment(rows, split=split, task=task)
+    all_rows, is_test = data.dataset.rows, data.folds[0].parts == TEST
 
     def spy(queries, items):
         for user, history, candidates in zip(queries.users, queries.histories, items, strict=True):
@@ -89,17 +96,17 @@ def test_a_history_holds_only_revealed_rows_that_precede_the_target(split, task)
 def test_shares_of_the_ratio_splits():
     rows = random_rows(length=20)
     for split in ("temporal", "random"):
-        assert np.bincount(arena(rows, split=split).split.folds[0]).tolist() == [840, 120, 240]
+        assert np.bincount(experiment(rows, split=split).folds[0].parts).tolist() == [840, 120, 240]
 
 
 def test_folds_test_each_row_once():
-    folds = arena(random_rows(), split={"method": "kfold", "folds": 4}).split.folds
-    assert (sum(parts == TEST for parts in folds) == 1).all()
+    folds = experiment(random_rows(), split={"method": "kfold", "folds": 4}).folds
+    assert (sum(fold.parts == TEST for fold in folds) == 1).all()
 
 
 def test_a_global_cut_puts_no_test_row_before_a_training_row():
-    data = arena(random_rows(), split={"method": "global_time", "at": "2001-01-05"})
-    times, parts = data.dataset.rows.times, data.split.folds[0]
+    data = experiment(random_rows(), split={"method": "global_time", "at": "2001-01-05"})
+    times, parts = data.dataset.rows.times, data.folds[0].parts
     assert (
         times[parts == TRAIN].max()
         < times[parts == VALID].min()
@@ -110,11 +117,11 @@ def test_a_global_cut_puts_no_test_row_before_a_training_row():
 
 
 def test_cold_start_holds_out_whole_users_for_validation_and_the_test():
-    fold = arena(random_rows(), task="cold_start", split={"test": 10, "valid": 5}).folds[0]
+    fold = experiment(random_rows(), task="cold_start", split={"test": 10, "valid": 5}).folds[0]
     trained, valid, test = (
         set(fold.tuning.known.users),
-        fold.tuning.holdout.revealed,
-        fold.testing.holdout.revealed,
+        fold.tuning.cases.queries,
+        fold.testing.cases.queries,
     )
     assert (len(trained), len(valid), len(test)) == (45, 5, 10)
     assert len(trained | {*valid.users, *test.users}) == 60
@@ -126,31 +133,31 @@ def test_filters_count_what_they_drop():
     rows = histories(ann="a b c d", bob="a b c", eve="a b c", joe="a d e").assign(
         rating=[5] * 12 + [1]
     )
-    data = arena(rows, filters={"min_rating": 2, "core": 3})
+    data = experiment(rows, filters={"min_rating": 2, "core": 3})
     assert sorted({row[:2] for row in listed(data.dataset)}) == [
         (u, i) for u in ("ann", "bob", "eve") for i in "abc"
     ]
     assert "`min_rating: 2` dropped 1 row, 0 users and 1 item" in told(data)
     assert "dropped 3 rows, 1 user and 1 item" in told(data)
-    assert len(arena(random_rows(), filters={"sample_users": 0.3}).dataset.user_ids) == 18
+    assert len(experiment(random_rows(), filters={"sample_users": 0.3}).dataset.user_ids) == 18
 
 
 @pytest.mark.parametrize(
     ("policy", "expected"), [("first", "abc"), ("last", "bca"), ("keep", "abca")]
 )
 def test_the_policy_for_repeats(policy, expected):
-    data = arena({"path": histories(ann="a b c a"), "repeats": policy})
+    data = experiment({"path": histories(ann="a b c a"), "repeats": policy})
     assert "".join(row[1] for row in listed(data.dataset)) == expected
     assert "1 row repeat" in told(data)
 
 
 def test_data_too_small_to_split_is_refused():
     with pytest.raises(InputError, match="leaves no valid rows"):
-        arena(histories(ann="a b"))
+        experiment(histories(ann="a b"))
 
 
 def test_training_rows_are_read_only_and_share_no_memory_with_the_labels():
-    data = arena(random_rows())
+    data = experiment(random_rows())
     train = data.folds[0].tuning.known
     for column in (train.users, train.items, train.ratings, train.times):
         assert not column.flags.writeable
@@ -160,26 +167,26 @@ def test_training_rows_are_read_only_and_share_no_memory_with_the_labels():
 def test_tags_come_only_from_training_pairs(tmp_path):
     histories(ann="a b c d").to_csv("ratings.csv", index=False)
     (tmp_path / "tags.csv").write_text("userId,movieId,tag\nann,a,Early\nann,c,valid\nann,d,test\n")
-    assert arena({"path": tmp_path}).folds[0].tuning.known.item_features["tags"].labels == (
+    assert experiment({"path": tmp_path}).folds[0].tuning.known.item_features["tags"].labels == (
         "early",
     )
 
 
 def test_ready_made_parts_that_overlap_are_refused():
     with pytest.raises(InputError, match="overlap in 1 row, such as user 'ann' with item 'b'"):
-        arena({"train": histories(ann="a b c"), "test": histories(ann="b")})
+        experiment({"train": histories(ann="a b c"), "test": histories(ann="b")})
 
 
 def test_ready_made_files_whose_dates_differ_in_precision_share_one_unit():
     train = histories(ann="a b").assign(time=["2020-01-01 10:00:00.250", "2020-01-02"])
-    data = arena({"train": train, "test": histories(ann="t").assign(time="2020-01-03")})
+    data = experiment({"train": train, "test": histories(ann="t").assign(time="2020-01-03")})
     assert [row[3] for row in listed(data.dataset)] == [1577872800250, 1577923200000, 1578009600000]
 
 
 def test_a_ready_made_target_follows_the_rows_that_it_ties_with():
     train = histories(ann="a b c d e f g").assign(time=1)
-    data = arena({"train": train, "test": histories(ann="t").assign(time=1)})
-    assert data.folds[0].testing.holdout.preceding[0].tolist() == [7]
+    data = experiment({"train": train, "test": histories(ann="t").assign(time=1)})
+    assert data.folds[0].testing.cases.queries.histories.lengths.tolist() == [7]
 
 
 @pytest.mark.parametrize("split", ["leave_one_out", "random", "global_time"])
@@ -199,9 +206,9 @@ def test_what_bench_split_writes_reads_back_to_the_same_jobs(cli, tmp_path, spli
     files = {name: f"parts/{name}.csv" for name in ("train", "valid", "test")} | {
         "negatives": "parts/popular9.csv"
     }
-    original, read_back = arena(rows, split=split, **settings), arena(files, **settings)
-    assert read_back.stages == original.stages
-    assert read_back.protocol.identity == original.protocol.identity
+    original, read_back = experiment(rows, split=split, **settings), experiment(files, **settings)
+    assert stage_keys(read_back) == stage_keys(original)
+    assert identity(read_back) == identity(original)
 
 
 def test_bench_split_does_not_write_over_the_suites_own_files(cli, tmp_path):
@@ -224,8 +231,8 @@ def by_id(rows):
 
 
 def test_files_with_no_order_validate_on_a_random_share_however_they_are_sorted():
-    sorted_by_id = arena(sets_of_items(by_id))
-    assert sorted_by_id.stages == arena(sets_of_items(lambda rows: rows)).stages
+    sorted_by_id = experiment(sets_of_items(by_id))
+    assert stage_keys(sorted_by_id) == stage_keys(experiment(sets_of_items(lambda rows: rows)))
     assert "validation is a random 10% of each user's training rows" in told(sorted_by_id)
     valid, test = (np.mean(list(map(int, items_of(sorted_by_id, part)))) for part in (VALID, TEST))
     assert valid == pytest.approx(test, abs=3)  # the highest ids would average over 40
@@ -234,8 +241,8 @@ def test_files_with_no_order_validate_on_a_random_share_however_they_are_sorted(
 def test_one_target_after_rows_in_the_order_of_their_ids_is_no_sequence():
     files = sets_of_items(by_id)
     files["test"] = files["test"].drop_duplicates("user")
-    assert "validation is a random one" in told(arena(files))
-    assert "validation is the last one" in told(arena(files | {"ordered": True}))
+    assert "validation is a random one" in told(experiment(files))
+    assert "validation is the last one" in told(experiment(files | {"ordered": True}))
 
 
 @pytest.mark.parametrize(
@@ -251,9 +258,11 @@ def test_one_target_after_rows_in_the_order_of_their_ids_is_no_sequence():
 def test_validation_is_drawn_like_a_ready_made_test(split, expected):
     rows = random_rows().assign(time=lambda table: np.random.default_rng(0).permutation(len(table)))
     task = "cold_start" if split == "users" else "ranking"
-    data = arena(rows, split=split, task=task)
+    data = experiment(rows, split=split, task=task)
     train, test = (
         pd.DataFrame(listed(data.dataset, chosen), columns=["user", "item", "rating", "time"])
-        for chosen in (data.split.folds[0] != TEST, data.split.folds[0] == TEST)
+        for chosen in (data.folds[0].parts != TEST, data.folds[0].parts == TEST)
     )
-    assert f"validation is {expected}" in told(arena({"train": train, "test": test}, task=task))
+    assert f"validation is {expected}" in told(
+        experiment({"train": train, "test": test}, task=task)
+    )

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from recarena.evaluation.metrics import Metric, PerUser
+from recarena import Ratio
+from recarena.evaluation.metrics import MetricInfo
 from recarena.evaluation.statistics import Sample, compare_all, holm, paired_p_values
 
 ROUNDS = 1500
@@ -34,7 +35,7 @@ def test_intervals_of_rmse_cover_when_users_differ_in_size_and_error():
     for _ in range(ROUNDS):
         counts, variances = rng.integers(1, 30, 400), rng.uniform(0.5, 1.5, 400)
         estimate = Sample.of(
-            Metric("rmse"), [PerUser(variances * rng.chisquare(counts), counts)]
+            MetricInfo(is_root=True), [Ratio(variances * rng.chisquare(counts), counts)]
         ).estimate()
         covered.append(estimate.low <= 1 <= estimate.high)
     assert np.mean(covered) == pytest.approx(0.95, abs=0.02)

@@ -3,8 +3,11 @@ from pathlib import Path
 import pytest
 from helpers import REGISTRY, random_rows
 
-from recarena.suite import plan
-from recarena.suite.file import read_suite, shipped
+from recarena.suite.choices import protocol_of
+from recarena.suite.file import read_suite
+from recarena.suite.finding import shipped
+from recarena.suite.inspection import inspect
+from recarena.suite.plan import Plan
 
 START = "dataset: ratings.csv\n"
 BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
@@ -19,13 +22,13 @@ def parsed(text, encoding="utf-8"):
 
 def test_only_dataset_and_models_are_required():
     suite = parsed("dataset: ml-1m\nmodels: [pop]")
-    assert (suite.name, suite.split.method, suite.candidates, suite.tuning.trials) == (
-        "suite",
-        "leave_one_out",
-        ("full",),
-        0,
-    )
-    assert parsed("dataset: ml-1m\ntask: rating\nmodels: [svd]").main_metric == "rmse"
+    protocol = protocol_of(suite, REGISTRY)
+    assert suite.name == "suite"
+    assert suite.tuning.trials == 0
+    assert protocol.split_name == "leave_one_out"
+    assert protocol.candidate_names == ("full",)
+    rating = parsed("dataset: ml-1m\ntask: rating\nmodels: [svd]")
+    assert protocol_of(rating, REGISTRY).main_metric.name == "rmse"
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
@@ -47,7 +50,7 @@ MISTAKES = {
     "models: [pop]\nmetrics: [hr@100000]": "past the limit",
     "models: [pop]\ncandidates: [unifrom99]": "did you mean 'uniform99'",
     "models: [pop]\nsplit: leave_one_in": "did you mean 'leave_one_out'",
-    "models: [pop]\nsplit: {method: leave_one_out, test: 0.3}": "has no setting 'test'",
+    "models: [pop]\nsplit: {method: leave_one_out, test: 0.3}": "unknown parameter 'test'",
     "models: [pop]\ntuning: {trails: 3}": "tuning: unknown key 'trails'; did you mean 'trials'",
     "models: [pop]\ntuning: {trials: 1000000}": "less than or equal to 10000",
     "models: [pop]\nseeds: [1, 1]": "listed twice",
@@ -101,9 +104,7 @@ def test_a_mistyped_command_gets_one_message(cli, arguments, message):
 
 @pytest.mark.parametrize("name", shipped())
 def test_every_shipped_suite_is_valid(name):
-    file = read_suite(name)
-    suite = file.suite()
-    everyone = plan.planned_models(suite, file, REGISTRY)
-    plan.reported_figures(suite, file, everyone)
+    suite = read_suite(name).suite()
     assert suite.name == name
-    assert [planned.label for planned in everyone if planned.inspector()().mistake] == []
+    for planned in Plan(suite, REGISTRY).models:
+        inspect(planned.recipe, planned.search, planned.rerankers)  # raises a Mistake

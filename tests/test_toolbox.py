@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
-from helpers import arena, figures, fitted, make, random_rows, with_features
+from helpers import experiment, figures, fitted, make, random_rows, with_features
 from torch.testing import assert_close
 
 from recarena import CannotRun, Context, Ragged
@@ -22,7 +22,7 @@ from recarena.nn.optimizers import Muon
 from recarena.nn.samplers import Proposal
 from recarena.testing import check_model, planted
 
-TRAIN = arena(random_rows(length=30).sample(frac=0.6, random_state=0)).folds[0].tuning.known
+TRAIN = experiment(random_rows(length=30).sample(frac=0.6, random_state=0)).folds[0].tuning.known
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -163,7 +163,7 @@ def test_adam_brings_its_own_lower_layer_rate_unless_one_is_given(name):
 
 @pytest.mark.parametrize("precision", ["float32", "bfloat16"])
 def test_both_precisions_learn(precision):
-    data = arena(with_features(planted()))
+    data = experiment(with_features(planted()))
     model = fitted("gru4rec", data, epochs=6, hidden_size=16, inner_size=16, precision=precision)
     assert figures(model, data, "hr@5")[0] > 0.6
 

@@ -6,8 +6,8 @@ from helpers import board, without_costs, write_suite
 from pandas.testing import assert_frame_equal
 
 from recarena.store.records import Epoch, Fit, read_results
-from recarena.suite.schema import Tuning
 from recarena.tuning.search import Search
+from recarena.tuning.settings import Tuning
 from recarena.tuning.space import SPACE
 
 

@@ -3,34 +3,62 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from recarena.api.specs import DatasetSpec, ModelSpec, RerankerSpec, Task, hookimpl
+from recarena.api.specs import (
+    DatasetSpec,
+    MetricSpec,
+    ModelSpec,
+    RerankerSpec,
+    SamplerSpec,
+    SplitSpec,
+    TaskName,
+    hookimpl,
+)
 from recarena.errors import CannotRun, InputError
 
 if TYPE_CHECKING:
     from recarena.api.arrays import Array, Ragged
+    from recarena.api.cases import Cases
     from recarena.api.features import Feature, Features
     from recarena.api.inputs import NEW_USER, Context, Queries, Train
+    from recarena.api.metric import Lists, Metric, RatingMetric, Ratings, Ratio
     from recarena.api.model import Model, Reranker
-    from recarena.reading.tables import Tables
+    from recarena.api.sampler import Sampler
+    from recarena.api.split import Log, Parts, Split
+    from recarena.api.tables import Tables
+    from recarena.api.task import Task
     from recarena.runner.run import run
 
 __all__ = [
     "NEW_USER",
     "Array",
     "CannotRun",
+    "Cases",
     "Context",
     "DatasetSpec",
     "Feature",
     "Features",
     "InputError",
+    "Lists",
+    "Log",
+    "Metric",
+    "MetricSpec",
     "Model",
     "ModelSpec",
+    "Parts",
     "Queries",
     "Ragged",
+    "RatingMetric",
+    "Ratings",
+    "Ratio",
     "Reranker",
     "RerankerSpec",
+    "Sampler",
+    "SamplerSpec",
+    "Split",
+    "SplitSpec",
     "Tables",
     "Task",
+    "TaskName",
     "Train",
     "hookimpl",
     "run",
@@ -39,10 +67,15 @@ __all__ = [
 # Imported on first use, so that listing plugins needs neither NumPy nor pandas.
 _MODULES = {
     "api.arrays": ("Array", "Ragged"),
+    "api.cases": ("Cases",),
     "api.features": ("Feature", "Features"),
     "api.inputs": ("NEW_USER", "Context", "Queries", "Train"),
+    "api.metric": ("Lists", "Metric", "RatingMetric", "Ratings", "Ratio"),
     "api.model": ("Model", "Reranker"),
-    "reading.tables": ("Tables",),
+    "api.sampler": ("Sampler",),
+    "api.split": ("Log", "Parts", "Split"),
+    "api.tables": ("Tables",),
+    "api.task": ("Task",),
     "runner.run": ("run",),
 }
 
@@ -52,3 +85,7 @@ def __getattr__(name: str) -> Any:
         if name in names:
             return getattr(import_module(f"recarena.{module}"), name)
     raise AttributeError(f"module 'recarena' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,17 +1,25 @@
-"""Discovery of models, re-rankers and datasets through the `recarena` entry points."""
+"""Discovery of plugins through the `recarena` entry points."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from importlib.metadata import EntryPoint, entry_points
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import pluggy
 
 from recarena.api import specs
-from recarena.api.specs import DatasetSpec, ModelSpec, RerankerSpec
+from recarena.api.specs import (
+    DatasetSpec,
+    MetricSpec,
+    ModelSpec,
+    RerankerSpec,
+    SamplerSpec,
+    SplitSpec,
+)
 from recarena.errors import InputError, unknown
 
-Spec = TypeVar("Spec", ModelSpec, RerankerSpec, DatasetSpec)
+Spec = TypeVar("Spec", ModelSpec, RerankerSpec, MetricSpec, SplitSpec, SamplerSpec, DatasetSpec)
 
 
 @dataclass(frozen=True)
@@ -21,77 +29,91 @@ class Offer(Generic[Spec]):
 
 
 @dataclass
-class Catalogue(Generic[Spec]):
-    kind: str
-    spec_type: type[Spec]
-    offers: defaultdict[str, list[Offer[Spec]]] = field(default_factory=lambda: defaultdict(list))
+class Offers(Generic[Spec]):
+    """All that is installed of one kind, such as the models."""
 
-    def add(self, offered: list[Spec], package: str) -> None:
-        if not all(isinstance(spec, self.spec_type) for spec in offered):
-            raise TypeError(f"its {self.kind} hook must return a list of {self.spec_type.__name__}")
+    kind: str
+    broken: list[str]  # the plugins that failed to load, which may be why a name is unknown
+    by_name: defaultdict[str, list[Offer[Spec]]] = field(default_factory=lambda: defaultdict(list))
+
+    def add(self, offered: Iterable[Spec], package: str) -> None:
         for spec in offered:
-            self.offers[spec.name].append(Offer(spec, package))
+            self.by_name[spec.name].append(Offer(spec, package))
 
     def all(self) -> list[Offer[Spec]]:
-        return [offer for name in sorted(self.offers) for offer in self.offers[name]]
+        return [offer for name in sorted(self.by_name) for offer in self.by_name[name]]
 
-    def has(self, name: str) -> bool:
-        try:
-            self.find(name)
-        except InputError:
-            return False
-        return True
+    def __contains__(self, name: str) -> bool:
+        return bool(self._matches(name))
 
     def find(self, name: str) -> Offer[Spec]:
         """Look up `name`, or `package/name` where two packages claim it."""
-        package, _, short = name.rpartition("/")
-        short = short if short in self.offers else short.lower()
-        found = [offer for offer in self.offers.get(short, ()) if package in ("", offer.package)]
-        if not found:
-            raise InputError(unknown(self.kind, name, sorted(self.offers)))
-        if len(found) > 1:
-            raise InputError(self._clash(short))
-        return found[0]
+        matches = self._matches(name)
+        if not matches:
+            raise InputError(self.unknown(name, sorted(self.by_name)))
+        if len(matches) > 1:
+            raise InputError(self._clash(matches[0].spec.name))
+        return matches[0]
+
+    def unknown(self, name: str, known: Iterable[str]) -> str:
+        return "; ".join([unknown(self.kind, name, known), *self.broken])
 
     def clashes(self) -> list[str]:
-        return [self._clash(name) for name, offers in self.offers.items() if len(offers) > 1]
+        return [self._clash(name) for name, offers in self.by_name.items() if len(offers) > 1]
+
+    def _matches(self, name: str) -> list[Offer[Spec]]:
+        package, _, short = name.rpartition("/")
+        offers = self.by_name.get(short) or self.by_name.get(short.lower(), [])
+        return [offer for offer in offers if package in ("", offer.package)]
 
     def _clash(self, name: str) -> str:
-        packages = sorted(offer.package for offer in self.offers[name])
+        packages = sorted(offer.package for offer in self.by_name[name])
         choices = " or ".join(f"{package}/{name}" for package in packages)
         return f"the {self.kind} {name!r} is claimed by {' and '.join(packages)}; write {choices}"
 
 
 class Registry:
-    """What the installed plugins offer. A broken plugin is noted in `problems`, and the rest work."""
+    """What the installed plugins offer. A broken one is noted in `problems`, and the rest work."""
 
     def __init__(self) -> None:
-        self.models = Catalogue("model", ModelSpec)
-        self.rerankers = Catalogue("re-ranker", RerankerSpec)
-        self.datasets = Catalogue("dataset", DatasetSpec)
-        self.problems: list[str] = []
+        broken: list[str] = []
+        self.models = Offers[ModelSpec]("model", broken)
+        self.rerankers = Offers[RerankerSpec]("re-ranker", broken)
+        self.metrics = {
+            "lists": Offers[MetricSpec]("ranking metric", broken),
+            "ratings": Offers[MetricSpec]("rating metric", broken),
+        }
+        self.splits = Offers[SplitSpec]("split", broken)
+        self.samplers = Offers[SamplerSpec]("candidate set", broken)
+        self.datasets = Offers[DatasetSpec]("dataset", broken)
         for entry in entry_points(group="recarena"):
             package = entry.dist.name if entry.dist else entry.module
             try:
                 self._load(entry, package)
             except (Exception, SystemExit) as error:
-                self.problems.append(
-                    f"the plugin of {package} is broken: {type(error).__name__}: {error}"
-                )
-        self.problems += self.models.clashes() + self.rerankers.clashes() + self.datasets.clashes()
+                broken.append(f"the plugin of {package} is broken: {type(error).__name__}: {error}")
+        kinds: list[Offers[Any]] = [self.models, self.rerankers, self.splits, self.samplers]
+        kinds += [*self.metrics.values(), self.datasets]
+        self.problems = broken + [clash for offers in kinds for clash in offers.clashes()]
 
     def _load(self, entry: EntryPoint, package: str) -> None:
-        # A manager for each plugin: a shared one stops at the first fault and hides a repeated name.
+        # A manager for each plugin: a shared one stops at the first fault, and hides a clash.
         manager = pluggy.PluginManager("recarena")
         manager.add_hookspecs(specs)
         manager.register(entry.load())
         manager.check_pending()
-        self.models.add(
-            [spec for found in manager.hook.recarena_models() for spec in found], package
-        )
-        self.rerankers.add(
-            [spec for found in manager.hook.recarena_rerankers() for spec in found], package
-        )
-        self.datasets.add(
-            [spec for found in manager.hook.recarena_datasets() for spec in found], package
-        )
+        hooks = manager.hook
+        self.models.add(_offered(hooks.recarena_models, ModelSpec), package)
+        self.rerankers.add(_offered(hooks.recarena_rerankers, RerankerSpec), package)
+        for metric in _offered(hooks.recarena_metrics, MetricSpec):
+            self.metrics[metric.of].add([metric], package)
+        self.splits.add(_offered(hooks.recarena_splits, SplitSpec), package)
+        self.samplers.add(_offered(hooks.recarena_samplers, SamplerSpec), package)
+        self.datasets.add(_offered(hooks.recarena_datasets, DatasetSpec), package)
+
+
+def _offered(hook: pluggy.HookCaller, spec_type: type[Spec]) -> list[Spec]:
+    offered = [spec for returned in hook() for spec in returned]
+    if not all(isinstance(spec, spec_type) for spec in offered):
+        raise TypeError(f"its hook {hook.name} must return a list of {spec_type.__name__}")
+    return offered

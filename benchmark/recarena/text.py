@@ -1,6 +1,7 @@
 """Users' text, on its way in and out."""
 
 import re
+from collections.abc import Sequence
 
 # A spreadsheet runs a cell that starts with one of these, unless it is a plain number.
 _FORMULA = re.compile(r"'*(?![+-]?\d+(\.\d+)?$)[=+\-@\t\r]")
@@ -24,6 +25,11 @@ def guard_cell(text: str) -> str:
 
 def unguard_cell(text: str) -> str:
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+
+
+def reading_order(ids: Sequence[str]) -> list[int]:
+    """The positions that sort ids as a person would, with 9 before 10."""
+    return sorted(range(len(ids)), key=lambda position: (len(ids[position]), ids[position]))
 
 
 def counted(count: int, noun: str) -> str:

@@ -1,8 +1,17 @@
-"""The built-in models, re-rankers and datasets, registered like anyone else's."""
+"""All that is built in, registered through the same hooks as anyone else's plugins."""
 
-from recarena import DatasetSpec, ModelSpec, RerankerSpec, hookimpl
+from recarena import (
+    DatasetSpec,
+    MetricSpec,
+    ModelSpec,
+    RerankerSpec,
+    SamplerSpec,
+    SplitSpec,
+    hookimpl,
+)
 from recarena_plugins.datasets import DATASETS
 from recarena_plugins.models import MODELS
+from recarena_plugins.protocol import METRICS, SAMPLERS, SPLITS
 
 
 @hookimpl
@@ -14,6 +23,21 @@ def recarena_models() -> list[ModelSpec]:
 def recarena_rerankers() -> list[RerankerSpec]:
     target = "recarena_plugins.transformer_kmeans.reranker:KMeansReranker"
     return [RerankerSpec("kmeans", target, "Draws the top of a list across clusters of items")]
+
+
+@hookimpl
+def recarena_metrics() -> list[MetricSpec]:
+    return METRICS
+
+
+@hookimpl
+def recarena_splits() -> list[SplitSpec]:
+    return SPLITS
+
+
+@hookimpl
+def recarena_samplers() -> list[SamplerSpec]:
+    return SAMPLERS
 
 
 @hookimpl

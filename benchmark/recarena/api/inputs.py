@@ -1,4 +1,4 @@
-"""Everything that a model is given."""
+"""Everything that a model is given. Users and items are indices from 0."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,56 +9,86 @@ import numpy as np
 
 from recarena.api.arrays import Array, Ragged
 from recarena.api.features import Features
-from recarena.api.specs import Task
+from recarena.api.specs import TaskName
 from recarena.errors import CannotRun
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-NEW_USER = -1  # the index of a user from outside the dataset
+NEW_USER = -1
+"""The index of a user from outside the dataset. Only `bench recommend` asks about one."""
 
 
 @dataclass(frozen=True)
 class Context:
+    """The facts of one job.
+
+    Attributes:
+        seed: The source of all the fit's randomness.
+        device: A torch device, such as `cpu` or `cuda:0`.
+        task: The suite's task.
+        threads: How many the job may use.
+        memory: The bytes that the job may take.
+        exclude_seen: Whether the evaluation masks the items that a user already has.
+    """
+
     seed: int = 0
     device: str = "cpu"
-    task: Task = "ranking"
+    task: TaskName = "ranking"
     threads: int = 1
-    memory: float = float("inf")  # bytes that this job may take
-    exclude_seen: bool = True  # whether the evaluation masks the items that a user already has
+    memory: float = float("inf")
+    exclude_seen: bool = True
 
     def reserve(self, n_bytes: float, purpose: str) -> None:
-        """Call before a large allocation: the model is skipped, with the reason, if it would not fit."""
+        """Call this before a large allocation.
+
+        Args:
+            n_bytes: Its size.
+            purpose: What it is for, as the start of a sentence.
+
+        Raises:
+            CannotRun: If it would not fit. The board then skips the model, with the reason.
+        """
         if n_bytes > self.memory:
             raise CannotRun(
-                f"{purpose} will not fit in memory: it takes {n_bytes / 2**30:,.1f} GB, and each worker has "
-                f"{self.memory / 2**30:,.1f} GB. Use fewer workers or a smaller model, or filter the data"
+                f"{purpose} will not fit in memory: it takes {n_bytes / 2**30:,.1f} GB, and each "
+                f"worker has {self.memory / 2**30:,.1f} GB. Use fewer workers or a smaller model, "
+                "or filter the data"
             )
 
 
 @dataclass(frozen=True, eq=False)
 class Queries:
-    """Users to score for, each with the revealed rows that precede the target, oldest first."""
+    """B users to score for, each with the revealed rows that precede the target.
+
+    Attributes:
+        users: User indices, [B].
+        histories: The items of those rows, oldest first. A history may be empty.
+        ratings: Their ratings.
+        times: Their times.
+        user_features: The attributes of each query's user.
+    """
 
     users: Array
     histories: Ragged
     ratings: Ragged
     times: Ragged
-    user_features: Features  # a row for each query
+    user_features: Features
 
     def __len__(self) -> int:
         return len(self.users)
 
     def take(self, rows: Array) -> "Queries":
+        """The queries with the given numbers, in that order."""
         return Queries(
-            self.users[rows],
-            self.histories[rows],
-            self.ratings[rows],
-            self.times[rows],
-            self.user_features.take(rows),
+            users=self.users[rows],
+            histories=self.histories[rows],
+            ratings=self.ratings[rows],
+            times=self.times[rows],
+            user_features=self.user_features.take(rows),
         )
 
-    def head(self, lengths: Array) -> "Queries":
+    def head(self, lengths: Array | int) -> "Queries":
         """The same users, as they were after their first `lengths[i]` rows."""
         return self._cut(lambda rows: rows.head(lengths))
 
@@ -68,23 +98,39 @@ class Queries:
 
     def _cut(self, cut: Callable[[Ragged], Ragged]) -> "Queries":
         return Queries(
-            self.users, cut(self.histories), cut(self.ratings), cut(self.times), self.user_features
+            users=self.users,
+            histories=cut(self.histories),
+            ratings=cut(self.ratings),
+            times=cut(self.times),
+            user_features=self.user_features,
         )
 
 
 @dataclass(frozen=True, eq=False)
 class Train:
-    """Read-only training rows, sorted by user and then by time."""
+    """Read-only training rows, sorted by user and then by time.
+
+    Attributes:
+        n_users: The number of users in the dataset. Some may have no training row.
+        n_items: The size of the catalogue. Some items may have no training row.
+        users: User indices, [rows].
+        items: Item indices, [rows].
+        ratings: [rows]. All are 1 where the data has none.
+        times: Whole numbers, [rows]. They are row numbers where the data has no times.
+        user_features: The attributes of each user.
+        item_features: The attributes of each item.
+        ticks_per_second: 1000 where times are milliseconds.
+    """
 
     n_users: int
     n_items: int
     users: Array
     items: Array
-    ratings: Array  # all 1 where the data has none
-    times: Array  # row numbers where the data has none
+    ratings: Array
+    times: Array
     user_features: Features
     item_features: Features
-    ticks_per_second: int = 1  # 1000 where times are milliseconds
+    ticks_per_second: int = 1
 
     def __len__(self) -> int:
         return len(self.users)
@@ -94,39 +140,59 @@ class Train:
 
     @cached_property
     def by_user(self) -> Queries:
-        """Each user's whole training history."""
-        items, ratings, times = (
-            Ragged.grouped(values, self.users, self.n_users)
-            for values in (self.items, self.ratings, self.times)
+        """A query for each user, with that user's whole training history."""
+        return Queries(
+            users=np.arange(self.n_users),
+            histories=Ragged.grouped(self.items, self.users, self.n_users),
+            ratings=Ragged.grouped(self.ratings, self.users, self.n_users),
+            times=Ragged.grouped(self.times, self.users, self.n_users),
+            user_features=self.user_features,
         )
-        return Queries(np.arange(self.n_users), items, ratings, times, self.user_features)
 
     @cached_property
     def item_counts(self) -> Array:
+        """The number of training rows of each item, [n_items]."""
         return np.bincount(self.items, minlength=self.n_items)
 
     @cached_property
     def positions(self) -> Array:
-        """For each row, how many rows of the same user precede it."""
-        return self.by_user.histories.places()[1]
+        """For each row, how many rows of the same user precede it, [rows]."""
+        _, positions = self.by_user.histories.places()
+        return positions
 
     def before(self, rows: Array) -> Queries:
-        """Queries whose targets are the given training rows."""
+        """Make training examples.
+
+        Args:
+            rows: Numbers of training rows, [B].
+
+        Returns:
+            The queries whose targets are those rows.
+        """
         return self.by_user.take(self.users[rows]).head(self.positions[rows])
 
     def matrix(self) -> "csr_array":
-        """Users by items, with 1 where there is a training row."""
+        """Say who has which item.
+
+        Returns:
+            A sparse matrix, [n_users, n_items], with 1 where there is a training row.
+        """
         return self._indicator(self.users, self.items, self.n_users)
 
     def profiles(self, queries: Queries) -> "csr_array":
-        """Queries by items, with 1 for every item in the history or in that user's training rows."""
+        """Say which items each query's user has.
+
+        Returns:
+            A sparse matrix, [B, n_items], with 1 for every item in the history or in that user's
+                training rows.
+        """
         trained = self.by_user.histories[queries.users]
-        trained = trained.head(trained.lengths * (queries.users != NEW_USER))
+        trained = trained.head(np.where(queries.users == NEW_USER, 0, trained.lengths))
         rows, items = np.hstack([trained.flat(), queries.histories.flat()])
         return self._indicator(rows, items, len(queries))
 
     def _indicator(self, rows: Array, items: Array, n_rows: int) -> "csr_array":
-        from scipy.sparse import csr_array
+        from scipy.sparse import csr_array  # slow to import, and many models need none
 
         places = (rows.astype(np.int32), items.astype(np.int32))
         matrix = csr_array((np.ones(len(rows), np.float32), places), shape=(n_rows, self.n_items))

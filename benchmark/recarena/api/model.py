@@ -1,72 +1,120 @@
-"""The classes that plugins extend."""
+"""The contracts of models and re-rankers. In shapes, B counts queries and C candidates."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from copy import deepcopy
 from typing import Any, ClassVar, Self
 
-from pydantic import BaseModel, ConfigDict
-
 from recarena.api.arrays import Array
+from recarena.api.component import Component
 from recarena.api.inputs import Context, Queries, Train
 
 
-class Component(ABC):
-    """Something with typed parameters, read as `self.params`."""
-
-    class Params(BaseModel):
-        model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-    params: Any
-
-    def __init__(self, **params: Any) -> None:
-        self.params = self.Params(**params)
-
-
 class Model(Component):
-    # The default search space, written as in a suite: {"size": [16, 32], "rate": {"low": .1, "high": 1}}
+    """A recommender. Write `fit` and `score`; the rest is optional.
+
+    Attributes:
+        search: The default search space, written as in a suite, such as
+            `{"size": [16, 32], "rate": {"low": 0.1, "high": 1}}`.
+        reads_history: False where a user is only an embedding, so that rows revealed after
+            training change no score. The board names such models.
+    """
+
     search: ClassVar[Mapping[str, Any]] = {}
-    # False where a user is only an embedding, so rows revealed after training change no score.
     reads_history: ClassVar[bool] = True
 
     @abstractmethod
     def fit(self, train: Train, context: Context) -> Iterator[float] | None:
-        """Learn from the training rows. A generator yields each epoch's loss, and is ready to score then."""
+        """Learn from the training rows.
+
+        Args:
+            train: The rows, which are read-only.
+            context: The seed, the device and the other facts of this job.
+
+        Returns:
+            Nothing, or a generator that yields each epoch's loss. The model must be ready to
+                score at each yield, and may be stopped there.
+        """
 
     @abstractmethod
     def score(self, queries: Queries, items: Array) -> Array:
-        """Item indices [B, C] -> scores [B, C]; in the rating task, ratings."""
+        """Score each query's candidates. A score must not depend on the rest of the batch.
+
+        Args:
+            queries: B users, with their histories.
+            items: Item indices, [B, C].
+
+        Returns:
+            Finite scores, [B, C], where higher is better. In the rating task they are ratings.
+        """
 
     def score_all(self, queries: Queries) -> Array | None:
-        """Scores of every item [B, n_items], where the model has a faster way to them than `score`."""
+        """Score every item, where the model has a faster way to do that than `score`.
+
+        Returns:
+            Scores, [B, n_items], or None to have `score` called.
+        """
         return None
 
     def rate(self, queries: Queries, items: Array) -> Array | None:
-        """Ratings [B, C] from a model that ranks by something else, for `mape@k`."""
+        """Predict ratings, in a model that ranks by something else. `mape@k` reads them.
+
+        Returns:
+            Ratings of the items, [B, C], or None if the model has none.
+        """
         return None
 
     def item_vectors(self) -> Array | None:
-        """Learned item embeddings [n_items, D], for re-rankers."""
+        """Offer learned embeddings to re-rankers.
+
+        Returns:
+            A vector for each item, [n_items, D], or None if the model has none.
+        """
         return None
 
     def remarks(self, queries: Queries) -> list[str]:
-        """Sentences for the board about how the test's users were served."""
+        """Tell the board how the test's queries were served.
+
+        Returns:
+            Whole sentences.
+        """
         return []
 
     def snapshot(self) -> Self:
-        """A copy that further training leaves alone. The harness keeps the best epoch with it."""
+        """Keep the model as it is now. The harness keeps the best epoch this way.
+
+        Returns:
+            A copy that further training leaves alone.
+        """
         return deepcopy(self)
 
 
 class Reranker(Component):
+    """A second stage that puts the top of any model's lists in a new order."""
+
     @property
     def depth(self) -> int:
         """How many of a model's best items it wants to see."""
         return 100
 
     def fit(self, train: Train, model: Model, context: Context) -> None:
-        """Prepare to re-rank the lists of a fitted model."""
+        """Prepare to re-rank.
+
+        Args:
+            train: The rows that the model learned from.
+            model: The fitted model whose lists will come.
+            context: The seed and the other facts of this job.
+        """
 
     @abstractmethod
     def rerank(self, queries: Queries, items: Array, scores: Array) -> Array:
-        """Shortlists [B, N], best first -> the same items in a new order. Short lists end in -1."""
+        """Put each shortlist in a new order.
+
+        Args:
+            queries: B users, with their histories.
+            items: Their shortlists, best first, [B, depth]. A short one ends in -1.
+            scores: The model's scores of those items, [B, depth].
+
+        Returns:
+            The same items, [B, depth].
+        """

@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from recarena.cli import listing, plugins, results, running
+from recarena.cli import datasets, listing, plugins, results, running
 from recarena.errors import InputError
 
 app = typer.Typer(
@@ -21,7 +21,7 @@ for command in (
     running.run,
     results.report,
     listing.models,
-    listing.datasets,
+    datasets.datasets,
     running.split,
     results.recommend,
 ):

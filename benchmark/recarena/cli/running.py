@@ -88,19 +88,23 @@ def show(board: "Board", folder: Path) -> None:
 def split(suite: SuiteName, out: Annotated[Path, Option(help="The folder to write to.")]) -> None:
     """Write a suite's split and test negatives as CSV, in original ids."""
     from recarena import files
-    from recarena.data.export import as_file, split_tables
+    from recarena.data.export import as_file
     from recarena.errors import InputError
-    from recarena.protocol.experiment import Arena
+    from recarena.protocol.export import split_tables
     from recarena.registry import Registry
     from recarena.suite.file import read_suite
+    from recarena.suite.preparing import experiment_of
 
-    arena = Arena.of(read_suite(suite).suite(), Registry())
-    inputs = {source.resolve() for _, source in arena.suite.dataset if isinstance(source, Path)}
-    tables = {
-        (out / f"fold{number}" if len(arena.folds) > 1 else out) / f"{name}.csv": table
-        for number, (parts, fold) in enumerate(zip(arena.split.folds, arena.folds, strict=True), 1)
-        for name, table in split_tables(arena.dataset, parts, fold)
-    }
+    file = read_suite(suite)
+    settings = file.suite()
+    with file.placing_mistakes():
+        experiment = experiment_of(settings, Registry())
+    inputs = {source.resolve() for _, source in settings.dataset if isinstance(source, Path)}
+    tables = {}
+    for number, fold in enumerate(experiment.folds, 1):
+        folder = out / f"fold{number}" if len(experiment.folds) > 1 else out
+        for name, table in split_tables(experiment.dataset, fold):
+            tables[folder / f"{name}.csv"] = table
     if clash := [path for path in tables if {path.resolve(), path.resolve().parent} & inputs]:
         raise InputError(
             f"{clash[0]} would be written among the suite's own data; choose another --out"

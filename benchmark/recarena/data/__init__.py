@@ -1,1 +1,1 @@
-"""From files to splits and candidates."""
+"""A dataset in memory: its rows, their order, its features and its filters."""

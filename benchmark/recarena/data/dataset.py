@@ -8,11 +8,13 @@ import pandas as pd
 from recarena.api.arrays import Array, read_only
 from recarena.api.features import Features
 from recarena.api.inputs import Train
-from recarena.data.hashing import digest, mix, salt, text_keys
-from recarena.reading.attributes import item_tags
-from recarena.reading.cells import ticks_per_second
+from recarena.api.randomness import pair_keys, text_keys
+from recarena.api.split import Log, Parts
+from recarena.data.features import item_tags
+from recarena.text import reading_order
 
 TRAIN, VALID, TEST = 0, 1, 2
+PART_NAMES = {TRAIN: "train", VALID: "valid", TEST: "test"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +22,7 @@ class Ids:
     """Original ids. They are numbered in the order of their hashes, so an index tells nothing."""
 
     names: Array
-    keys: Array
+    keys: Array  # the hashes
 
     @classmethod
     def number(cls, column: "pd.Series[str]") -> tuple["Ids", Array]:
@@ -28,7 +30,9 @@ class Ids:
         names = column.cat.categories.to_numpy(object)
         keys = text_keys(names)
         order = np.argsort(keys, kind="stable")
-        return cls(names[order], keys[order]), np.argsort(order)[column.cat.codes.to_numpy()]
+        index_of_code = np.argsort(order)
+        ids = cls(read_only(names[order]), keys[order])
+        return ids, index_of_code[column.cat.codes.to_numpy()]
 
     def __len__(self) -> int:
         return len(self.names)
@@ -37,9 +41,13 @@ class Ids:
         """Indices, with -1 for an id that the dataset lacks."""
         return pd.Index(self.names, dtype="str").get_indexer(pd.Index(names, dtype="str"))
 
+    def column(self, indices: Array) -> pd.Categorical:
+        """The ids of some indices, for a table."""
+        return pd.Categorical.from_codes(indices, pd.Index(self.names, dtype="str"))
+
     def in_reading_order(self) -> Array:
         """Indices sorted by id, with 9 before 10."""
-        return np.array(sorted(range(len(self)), key=lambda i: (len(self.names[i]), self.names[i])))
+        return np.array(reading_order(self.names.tolist()))
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,34 +83,63 @@ class Dataset:
         """One integer for each (user, item)."""
         return np.asarray(users * len(self.item_ids) + items)
 
-    def row_hashes(self, purpose: str, seed: int) -> Array:
+    def row_keys(self, purpose: str, seed: int) -> Array:
         """A random word for each row that depends on nothing but its user's and item's ids."""
-        users = mix(salt(purpose, seed), self.user_ids.keys)
-        return mix(users[self.rows.users], self.item_ids.keys[self.rows.items])
+        user_keys = self.user_ids.keys[self.rows.users]
+        return pair_keys(purpose, seed, user_keys, self.item_ids.keys[self.rows.items])
 
-    def keeping(self, rows: Array, note: str | None = None) -> "Dataset":
-        return replace(
-            self, rows=self.rows.take(rows), notes=self.notes + ((note,) if note else ())
+    def keeping(self, rows: Array) -> "Dataset":
+        return replace(self, rows=self.rows.take(rows))
+
+    def noting(self, note: str) -> "Dataset":
+        return replace(self, notes=(*self.notes, note))
+
+    def as_log(self, seed: int) -> Log:
+        """All the rows as a split sees them."""
+        rows = self.rows
+        return Log(
+            users=read_only(rows.users),
+            items=read_only(rows.items),
+            ratings=rows.ratings,
+            times=rows.times,
+            ticks_per_second=ticks_per_second(rows.times),
+            has_times=self.has_times,
+            has_order=self.has_order,
+            user_ids=self.user_ids.names,
+            item_ids=self.item_ids.names,
+            given=Parts(test=rows.parts == TEST, valid=rows.parts == VALID),
+            seed=seed,
+            _user_keys=self.user_ids.keys,
+            _item_keys=self.item_ids.keys,
         )
 
     def as_train(self, mask: Array) -> Train:
-        """The chosen rows as a model sees them. Tags of any other row stay out."""
-        rows, features = self.rows.take(mask), self.item_features
-        if self.tags is not None:
-            tagged = self.pairs(self.tags["user"].to_numpy(), self.tags["item"].to_numpy())
-            known = pd.Index(tagged).isin(self.pairs(rows.users, rows.items))
-            tags = item_tags(self.tags[known], len(self.item_ids))
-            features = Features(features.n_rows, {**features.columns, "tags": tags})
-        sizes = len(self.user_ids), len(self.item_ids)
-        columns = rows.users, rows.items, rows.ratings, rows.times
-        return Train(*sizes, *columns, self.user_features, features, ticks_per_second(rows.times))
+        """The chosen rows as a model sees them."""
+        rows = self.rows.take(mask)
+        return Train(
+            n_users=len(self.user_ids),
+            n_items=len(self.item_ids),
+            users=rows.users,
+            items=rows.items,
+            ratings=rows.ratings,
+            times=rows.times,
+            user_features=self.user_features,
+            item_features=self._item_features_known_from(rows),
+            ticks_per_second=ticks_per_second(rows.times),
+        )
 
-    def fingerprint(self) -> str:
-        """Of the rows, whatever their order."""
-        rows = self.rows
-        words = mix(self.row_hashes("fingerprint", 0), rows.ratings.view(np.uint32))
-        return digest(int((mix(words, rows.times) if self.has_times else words).sum()))
+    def _item_features_known_from(self, rows: Rows) -> Features:
+        """A user tags an item that they have, so the tags of a held-out row must stay out."""
+        features = self.item_features
+        if self.tags is None:
+            return features
+        tagged = self.pairs(self.tags["user"].to_numpy(), self.tags["item"].to_numpy())
+        is_known = pd.Index(tagged).isin(self.pairs(rows.users, rows.items))
+        tags = item_tags(self.tags[is_known], len(self.item_ids))
+        return Features(features.n_rows, {**features.columns, "tags": tags})
 
 
-def fingerprint_features(features: Features) -> str:
-    return digest(*(digest(n, c.kind, *c.arrays(), c.labels) for n, c in features.columns.items()))
+def ticks_per_second(times: Array) -> int:
+    """Seconds since 1970 stay below 1e11 until the year 5138, so larger times have a finer unit."""
+    largest = int(times.max(initial=0))
+    return next((ticks for ticks in (1, 10**3, 10**6) if largest < 10**11 * ticks), 10**9)

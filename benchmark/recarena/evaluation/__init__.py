@@ -1,1 +1,1 @@
-"""From scores to per-user metrics, and from those to figures with intervals."""
+"""From a model's scores to lists, from lists to each user's results, and on to statistics."""

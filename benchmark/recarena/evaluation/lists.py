@@ -1,100 +1,105 @@
-"""Metrics of ranked lists, for all users at once."""
-
-from dataclasses import dataclass
+"""Making top lists."""
 
 import numpy as np
 
-from recarena.api.arrays import Array
-from recarena.api.inputs import Train
-from recarena.evaluation.metrics import Metric, PerUser
+from recarena.api.arrays import Array, Ragged
+from recarena.api.cases import Cases
+from recarena.api.inputs import Queries, Train
+from recarena.api.model import Model, Reranker
+from recarena.api.randomness import mix
+from recarena.errors import ContractError
+from recarena.evaluation.scoring import batches, checked, clipped, score_catalogue, score_sample
+
+_LAST = np.iinfo(np.uint64).max  # in the random order of tied items
 
 
-@dataclass(frozen=True, eq=False)
-class Lists:
-    items: Array  # [users, K], best first; -1 past the end of a short list
-    hits: Array  # [users, K]
-    n_targets: Array  # [users]
-    errors: Array | None = None  # [users, K]: the relative error of the model's rating at each hit
+def top_lists(
+    model: Model, cases: Cases, candidates: Ragged | None, n_items: int, depth: int
+) -> tuple[Array, Array]:
+    """Each case's best items and their scores, both [cases, depth].
+
+    Without `candidates`, the whole catalogue is ranked.
+    """
+    width = n_items if candidates is None else int(candidates.lengths.max())
+    masked = cases.masked
+    best_items = np.empty((len(cases), depth), np.int32)
+    best_scores = np.empty((len(cases), depth))
+    for rows in batches(len(cases), width):
+        queries = cases.queries.take(rows)
+        if candidates is None:
+            items, scores = score_catalogue(model, queries, n_items, masked[rows])
+        else:
+            items, scores = score_sample(model, queries, candidates[rows])
+        best_items[rows], best_scores[rows] = best(items, scores, depth, cases.keys[rows])
+    return best_items, best_scores
 
 
-def measure(metric: Metric, lists: Lists, train: Train) -> PerUser:
-    k = metric.k
-    items, hits = lists.items[:, :k], lists.hits[:, :k]
-    if metric.kind == "mape":
-        if lists.errors is None:
-            return PerUser(np.zeros(len(hits)), np.zeros(len(hits)))
-        errors = lists.errors[:, :k]
-        return PerUser(100 * np.nansum(errors, axis=1), np.isfinite(errors).sum(axis=1))
-    if metric.kind in _OF_ITEMS:
-        return _OF_ITEMS[metric.kind](items, train)
-    return PerUser.mean_of(_accuracy(metric, hits, lists.n_targets))
+def best(items: Array, scores: Array, depth: int, keys: Array) -> tuple[Array, Array]:
+    """The top of each row. Tied scores fall in an order that depends only on key and item.
 
+    Args:
+        items: [B, C].
+        scores: [B, C], with minus infinity where the item is no candidate.
+        depth: The length of each list.
+        keys: A random word for each row, [B].
 
-def _accuracy(metric: Metric, hits: Array, n_targets: Array) -> Array:
-    ranks = np.arange(1, hits.shape[1] + 1)
-    found: Array = hits.sum(axis=1)
-    match metric.kind:
-        case "hr":
-            return found > 0
-        case "precision":
-            return found / metric.k
-        case "recall":
-            return np.asarray(found / n_targets)
-        case "pairs":  # scaled so that the mean over users is the count
-            return found * len(hits)
-        case "mrr":
-            return np.asarray((hits / ranks).max(axis=1))
-        case "map":
-            return np.asarray((hits * hits.cumsum(axis=1) / ranks).sum(axis=1) / n_targets)
-        case _:
-            gains = 1 / np.log2(ranks + 1)
-            return np.asarray(hits @ gains / gains.cumsum()[np.minimum(n_targets, len(ranks)) - 1])
-
-
-def _diversity(items: Array, train: Train) -> PerUser:
-    """The mean cosine distance between the genres of two items of a list."""
-    from scipy.sparse import csr_array, diags_array
-
-    genres = train.item_features["genres"].matrix().astype(np.float64)
-    n_genres = genres.sum(axis=1)
-    unit = diags_array(1 / np.sqrt(np.maximum(n_genres, 1))) @ genres
-    listed = (items >= 0) & (n_genres[items] > 0)
-    chosen = csr_array(
-        (np.ones(listed.sum()), (np.nonzero(listed)[0], items[listed])), (len(items), train.n_items)
+    Returns:
+        Items and scores, both [B, depth]. A short list ends in -1 and minus infinity.
+    """
+    if depth < scores.shape[1]:
+        items, scores = _pick(items, scores, _columns_of_best(items, scores, depth, keys))
+    order = np.lexsort((mix(keys[:, None], items), -scores))
+    items, scores = _pick(items, scores, order)
+    items = np.where(np.isfinite(scores), items, -1)
+    missing = ((0, 0), (0, depth - scores.shape[1]))
+    return np.pad(items, missing, constant_values=-1), np.pad(
+        scores, missing, constant_values=-np.inf
     )
-    n = listed.sum(axis=1)
-    similarity = ((chosen @ unit).power(2).sum(axis=1) - n) / np.maximum(n * (n - 1), 1)
-    return PerUser((1 - similarity) * (n > 1), (n > 1) * 1.0)
 
 
-def _novelty(items: Array, train: Train) -> PerUser:
-    """The mean surprise of the listed items, in bits: -log2 of the share of users who have the item."""
-    bits = -np.log2((train.item_counts + 1) / (train.n_users + 1))
-    return PerUser((bits[items] * (items >= 0)).sum(axis=1), (items >= 0).sum(axis=1))
+def _pick(items: Array, scores: Array, columns: Array) -> tuple[Array, Array]:
+    return np.take_along_axis(items, columns, 1), np.take_along_axis(scores, columns, 1)
 
 
-def _spread_over_users(figure: float, effect_of_item: Array, items: Array) -> PerUser:
-    """Jackknife pseudo-values of a figure of all lists together: their mean is the figure itself."""
-    effects = (effect_of_item[items] * (items >= 0)).sum(axis=1)
-    return PerUser.mean_of(figure + len(items) * (effects - effects.mean()))
+def _columns_of_best(items: Array, scores: Array, depth: int, keys: Array) -> Array:
+    """[B, depth], in no order. Only the items that tie for the last place are hashed."""
+    n_rows, width = scores.shape
+    least = np.partition(scores, -depth, axis=1)[:, -depth]
+    cells = np.flatnonzero(scores >= least[:, None])
+    rows, columns = np.divmod(cells, width)
+    if len(cells) == n_rows * depth:
+        return np.asarray(columns.reshape(n_rows, depth))
+    is_tied = scores.take(cells) == least[rows]
+    luck = Ragged.grouped(mix(keys[rows], items[rows, columns]) * is_tied, rows, n_rows)
+    luckiest = np.argpartition(luck.padded(int(luck.lengths.max()), _LAST), depth - 1, axis=1)
+    first_cells = np.cumsum(luck.lengths) - luck.lengths
+    return np.asarray(columns[first_cells[:, None] + luckiest[:, :depth]])
 
 
-def _coverage(items: Array, train: Train) -> PerUser:
-    exposure = np.bincount(items[items >= 0], minlength=train.n_items)
-    return _spread_over_users(float((exposure > 0).mean()), (exposure == 1) / train.n_items, items)
+def reranked(reranker: Reranker, queries: Queries, items: Array, scores: Array) -> Array:
+    """Lists [B, depth] with their first `reranker.depth` items in the re-ranker's order."""
+    top = slice(reranker.depth)
+    result = items.copy()
+    for rows in batches(*items.shape):
+        shortlists = items[rows, top].astype(np.int64)
+        returned = reranker.rerank(queries.take(rows), shortlists.copy(), scores[rows, top])
+        new = np.asarray(returned)
+        if new.shape != shortlists.shape or (np.sort(new) != np.sort(shortlists)).any():
+            raise ContractError("rerank must return the items that it was given, in a new order")
+        padding_last = np.argsort(new < 0, axis=1, kind="stable")
+        result[rows, top] = np.take_along_axis(new, padding_last, 1)
+    return result
 
 
-def _gini(items: Array, train: Train) -> PerUser:
-    exposure = np.bincount(items[items >= 0], minlength=train.n_items)
-    ordered = np.sort(exposure)
-    below_less_above = (
-        np.searchsorted(ordered, exposure)
-        + np.searchsorted(ordered, exposure, "right")
-        - len(ordered)
-    )
-    slopes = below_less_above / len(ordered)
-    gini = float(slopes @ exposure / exposure.sum())
-    return _spread_over_users(gini, (slopes - gini) / exposure.sum(), items)
-
-
-_OF_ITEMS = {"diversity": _diversity, "novelty": _novelty, "coverage": _coverage, "gini": _gini}
+def ratings_of_targets(model: Model, cases: Cases, train: Train) -> Ragged | None:
+    """What a ranking model's `rate` makes of each target, or None if it has no ratings."""
+    values = []
+    for rows in batches(len(cases), int(cases.targets.lengths.max())):
+        targets = cases.targets[rows]
+        items = targets.padded(int(targets.lengths.max()), fill=0)
+        ratings = model.rate(cases.queries.take(rows), items)
+        if ratings is None:
+            return None
+        values.append(checked(ratings, items.shape, "rate")[targets.places()])
+    owners, _ = cases.targets.flat()
+    return Ragged.grouped(clipped(np.concatenate(values), train), owners, len(cases))

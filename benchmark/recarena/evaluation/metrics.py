@@ -1,70 +1,99 @@
-"""The names of the metrics, and the one form in which all are kept.
+"""From a metric's values for each case to the one form in which all results are kept.
 
-A figure is a ratio of two sums over users, `sum(total) / sum(weight)`; RMSE is the root of one.
-That lets one piece of statistics serve every metric.
+A figure is a ratio of two sums over users, `sum(total) / sum(weight)`, or the root of one. That
+lets one piece of statistics serve every metric, and a board open without the metric's plugin.
 """
 
-import re
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from pydantic import BaseModel
 
 from recarena.api.arrays import Array
-from recarena.api.specs import Task
-from recarena.errors import unknown
-
-MOST_K = 1000
-ACCURACY = ("hr", "ndcg", "mrr", "precision", "recall", "map")
-OF_LISTS = (*ACCURACY, "coverage", "diversity", "novelty", "gini", "mape", "pairs")
-OF_RATINGS = ("rmse", "mse", "mae", "r2", "mape", "precision", "recall", "f1")
-LOWER_IS_BETTER = ("rmse", "mse", "mae", "mape", "gini")
+from recarena.api.cases import Cases
+from recarena.api.inputs import Train
+from recarena.api.metric import BaseMetric, Ratio
+from recarena.api.task import Predictions, Task
+from recarena.errors import ContractError
+from recarena.recipes import Recipe
 
 
-@dataclass(frozen=True, eq=False)
-class PerUser:
-    total: Array
-    weight: Array
+class MetricInfo(BaseModel):
+    """All that a board needs to know of a metric. The records hold it."""
 
-    @classmethod
-    def mean_of(cls, values: Array) -> "PerUser":
-        return cls(values.astype(np.float64), np.ones(len(values)))
-
-
-@dataclass(frozen=True)
-class Metric:
-    kind: str
-    k: int = 0
-
-    @classmethod
-    def parse(cls, name: str) -> "Metric":
-        kind, _, k = name.partition("@")
-        return cls(kind, int(k or 0))
+    definition: str = ""  # such as "ndcg(k=10)"; boards that are merged must agree on it
+    lower_is_better: bool = False
+    is_root: bool = False
+    digits: int = 4
+    uses_features: bool = False
 
     @property
     def sign(self) -> int:
         """Multiply by this, and higher is better."""
-        return -1 if self.kind in LOWER_IS_BETTER else 1
+        return -1 if self.lower_is_better else 1
 
-    def finish(self, ratio: float) -> float:
-        return float(np.sqrt(max(ratio, 0))) if self.kind == "rmse" else float(ratio)
-
-    def figure(self, values: PerUser) -> float:
+    def figure(self, values: Ratio) -> float:
+        """NaN where there is nothing to count."""
         weight = values.weight.sum()
-        return self.finish(values.total.sum() / weight) if weight else float("nan")
+        ratio = float(values.total.sum() / weight) if weight else math.nan
+        return math.sqrt(max(ratio, 0)) if self.is_root else ratio
 
 
-def check_name(name: str, task: Task) -> str:
-    """The metric's name in lower case, if the task has it."""
-    kind, _, k = name.lower().replace(" ", "").partition("@")
-    if task == "rating":
-        if k or kind not in OF_RATINGS:
-            raise ValueError(unknown("rating metric", name, OF_RATINGS))
-        return kind
-    has_k = re.fullmatch(r"[1-9]\d*", k)
-    if kind not in OF_LISTS or not has_k:
-        raise ValueError(
-            unknown("ranking metric", name, [f"{known}@{k if has_k else 10}" for known in OF_LISTS])
+@dataclass(frozen=True, eq=False)
+class NamedMetric:
+    """One of a suite's metrics."""
+
+    name: str  # of its column on the board
+    metric: BaseMetric
+    recipe: Recipe
+    info: MetricInfo
+
+
+def measure_users(
+    task: Task,
+    metrics: Sequence[NamedMetric],
+    predictions: Predictions,
+    cases: Cases,
+    train: Train,
+    groups: Sequence[Array] | None = None,
+) -> dict[str, Ratio]:
+    """Each metric's result for each user who has a case, in ascending order of user.
+
+    `groups` divides the case numbers, for figures such as coverage that judge lists together.
+    """
+    totals = np.zeros((len(metrics), len(cases)))
+    weights = np.zeros_like(totals)
+    plugins = [named.metric for named in metrics]
+    for rows in groups or [np.arange(len(cases))]:
+        measured = task.measure(plugins, predictions.take(rows), cases.take(rows), train)
+        for number, (named, values) in enumerate(zip(metrics, measured, strict=True)):
+            ratio = _as_ratio(values, len(rows), named.name)
+            totals[number, rows] = ratio.total
+            weights[number, rows] = ratio.weight
+    _, owners, n_cases = np.unique(cases.users, return_inverse=True, return_counts=True)
+    results = {}
+    for named, total, weight in zip(metrics, totals, weights, strict=True):
+        divisor = n_cases if named.metric.averages_users else 1
+        results[named.name] = Ratio(
+            np.bincount(owners, total) / divisor, np.bincount(owners, weight) / divisor
         )
-    if int(k) > MOST_K:
-        raise ValueError(f"{name} is past the limit of k = {MOST_K:,}")
-    return f"{kind}@{k}"
+    return results
+
+
+def _as_ratio(values: Array | Ratio, n_cases: int, name: str) -> Ratio:
+    """What a metric returned, checked, and with its NaN cases left out."""
+    if not isinstance(values, Ratio):
+        values = Ratio(values, np.ones(n_cases))
+    total = np.asarray(values.total, np.float64)
+    weight = np.asarray(values.weight, np.float64)
+    if not total.shape == weight.shape == (n_cases,):
+        raise ContractError(
+            f"the metric {name} returned shape {total.shape}, where a value for each of "
+            f"{n_cases} cases was expected"
+        )
+    if np.isinf(total).any() or not np.isfinite(weight).all():
+        raise ContractError(f"the metric {name} returned an infinite value")
+    is_left_out = np.isnan(total)
+    return Ratio(np.where(is_left_out, 0, total), np.where(is_left_out, 0, weight))

@@ -7,7 +7,8 @@ import numpy as np
 from scipy.special import stdtr, stdtrit
 
 from recarena.api.arrays import Array
-from recarena.evaluation.metrics import Metric, PerUser
+from recarena.api.metric import Ratio
+from recarena.evaluation.metrics import MetricInfo
 
 ALPHA = 0.05
 
@@ -34,18 +35,11 @@ class Sample:
     table: Array
 
     @classmethod
-    def of(cls, metric: Metric, seeds: Sequence[PerUser]) -> "Sample | None":
-        """None where the metric has nothing to count. A ratio of sums is made linear by the delta method."""
-        rows = []
-        for values in seeds:
-            if not values.weight.sum():
-                return None
-            figure, ratio = metric.figure(values), values.total.sum() / values.weight.sum()
-            slope = 0.5 / figure if metric.kind == "rmse" and figure else 1.0
-            rows.append(
-                figure + slope * (values.total - ratio * values.weight) / values.weight.mean()
-            )
-        return cls(np.stack(rows))
+    def of(cls, metric: MetricInfo, seeds: Sequence[Ratio]) -> "Sample | None":
+        """From each seed's results by user. None where the metric has nothing to count."""
+        if not all(values.weight.sum() for values in seeds):
+            return None
+        return cls(np.stack([_linearised(metric, values) for values in seeds]))
 
     @property
     def by_user(self) -> Array:
@@ -53,12 +47,13 @@ class Sample:
 
     @property
     def seed_variance(self) -> float:
-        """What seeds add to the variance of the mean, beyond the noise that `by_user` already shows."""
+        """What seeds add to the variance of the mean, beyond the noise that `by_user` shows."""
         n_seeds, n_users = self.table.shape
         if n_seeds < 2 or n_users < 2:
             return 0.0
+        between_seeds = self.table.mean(axis=1).var(ddof=1)
         noise = (self.table - self.by_user).var(axis=1, ddof=1).sum() / (n_seeds - 1)
-        return max(0.0, float((self.table.mean(axis=1).var(ddof=1) - noise / n_users) / n_seeds))
+        return max(0.0, float(between_seeds - noise / n_users) / n_seeds)
 
     @property
     def seed_freedom(self) -> int:
@@ -67,49 +62,66 @@ class Sample:
     def estimate(self) -> Estimate:
         n_seeds, n_users = self.table.shape
         margin = np.nan
-        if (
-            n_users > 1
-        ):  # each part with its own t quantile (Banerjee), which holds its level with few seeds
-            parts = (
-                (self.by_user.var(ddof=1) / n_users, n_users - 1),
-                (self.seed_variance, self.seed_freedom),
-            )
-            margin = np.sqrt(
-                sum(variance * stdtrit(freedom, 1 - ALPHA / 2) ** 2 for variance, freedom in parts)
-            )
+        if n_users > 1:
+            # Each part has its own t quantile (Banerjee), which holds the level with few seeds.
+            of_users = _quantile(n_users - 1) ** 2 * self.by_user.var(ddof=1) / n_users
+            of_seeds = _quantile(self.seed_freedom) ** 2 * self.seed_variance
+            margin = np.sqrt(of_users + of_seeds)
         seed_sd = self.table.mean(axis=1).std(ddof=1) if n_seeds > 1 else np.nan
         return Estimate(float(self.table.mean()), float(margin), float(seed_sd))
 
 
+def _linearised(metric: MetricInfo, values: Ratio) -> Array:
+    """By the delta method, a value for each user whose mean and variance are the figure's."""
+    figure = metric.figure(values)
+    ratio = values.total.sum() / values.weight.sum()
+    slope = 0.5 / figure if metric.is_root and figure else 1.0
+    influence = (values.total - ratio * values.weight) / values.weight.mean()
+    return np.asarray(figure + slope * influence)
+
+
+def _quantile(freedom: int) -> float:
+    return float(stdtrit(freedom, 1 - ALPHA / 2))
+
+
 def paired_p_values(samples: Sequence[Sample]) -> Array:
-    """Two-sided p-values [models, models] of a t-test that pairs users and adds each model's seed variance."""
+    """Two-sided p-values [models, models] of a t-test that pairs users and adds seed variance."""
     by_user = np.stack([sample.by_user for sample in samples])
     n_users = by_user.shape[1]
     if n_users < 2:
-        return np.ones((len(samples),) * 2)
+        return np.ones((len(samples), len(samples)))
+
     covariance = np.atleast_2d(np.cov(by_user)) / n_users
-    of_users = (covariance.diagonal()[:, None] + covariance.diagonal() - 2 * covariance).clip(0)
+    of_users = (_pair_sums(covariance.diagonal()) - 2 * covariance).clip(0)
     of_seeds = np.array([sample.seed_variance for sample in samples])
-    scatter = of_seeds**2 / [sample.seed_freedom for sample in samples]
-    variance = of_users + of_seeds[:, None] + of_seeds + 1e-20
-    freedom = variance**2 / (
-        of_users**2 / (n_users - 1) + scatter[:, None] + scatter + 1e-50
-    )  # Satterthwaite
+    variance = of_users + _pair_sums(of_seeds) + 1e-20  # the tiny terms keep 0 / 0 away
+
+    # Satterthwaite's degrees of freedom, for a sum of variances.
+    seed_freedoms = np.array([sample.seed_freedom for sample in samples])
+    scatter = of_users**2 / (n_users - 1) + _pair_sums(of_seeds**2 / seed_freedoms) + 1e-50
+    freedom = variance**2 / scatter
+
     means = by_user.mean(axis=1)
-    return np.asarray(2 * stdtr(freedom, -np.abs(means[:, None] - means) / np.sqrt(variance)))
+    t_values = np.abs(means[:, None] - means) / np.sqrt(variance)
+    return np.asarray(2 * stdtr(freedom, -t_values))
+
+
+def _pair_sums(values: Array) -> Array:
+    return np.asarray(values[:, None] + values)
 
 
 def holm(p_values: Array) -> Array:
+    """P-values after Holm's correction for their number."""
     order = np.argsort(p_values, kind="stable")
+    scaled = p_values[order] * np.arange(len(order), 0, -1)
     adjusted = np.empty(len(order))
-    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1)).clip(
-        max=1
-    )
+    adjusted[order] = np.maximum.accumulate(scaled).clip(max=1)
     return adjusted
 
 
 def compare_all(samples: Sequence[Sample]) -> Array:
     """P-values after Holm's correction over every pair, since the best is picked after the fact."""
-    p_values, upper = paired_p_values(samples), np.triu_indices(len(samples), 1)
+    p_values = paired_p_values(samples)
+    upper = np.triu_indices(len(samples), 1)
     p_values[upper] = p_values.T[upper] = holm(p_values[upper])
     return p_values

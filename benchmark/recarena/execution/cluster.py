@@ -12,13 +12,14 @@ from typing import Any
 
 import distributed
 
+from recarena.api.cases import Stage
 from recarena.api.inputs import Context
 from recarena.errors import InputError
 from recarena.execution import machine
 from recarena.execution.clock import Progress
-from recarena.execution.jobs import Job, Outcome, failed
+from recarena.execution.jobs import Job
+from recarena.execution.outcomes import Outcome, failed
 from recarena.execution.workers import Worker
-from recarena.protocol.folds import Stage
 from recarena.store.cache import Cache
 from recarena.store.fingerprints.code import CodeReader
 from recarena.store.records import Fit

@@ -1,34 +1,27 @@
 """One trial, or one final seed. The same code runs in every kind of worker."""
 
-import traceback
+import pickle
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
-from time import perf_counter
-from typing import Any
 
-import numpy as np
-
+from recarena import files
+from recarena.api.cases import Stage
 from recarena.api.inputs import Context, Train
 from recarena.api.model import Model
-from recarena.api.specs import Task
-from recarena.errors import CannotRun, ContractError
-from recarena.evaluation.metrics import Metric, PerUser
+from recarena.api.task import Task
+from recarena.evaluation.metrics import NamedMetric, measure_users
 from recarena.execution import machine
 from recarena.execution.clock import Clock, OutOfTime
 from recarena.execution.fitting import EarlyStopping, fit_with_validation, refit
-from recarena.protocol import tasks
-from recarena.protocol.cases import Holdout
-from recarena.protocol.folds import Stage
-from recarena.protocol.tasks import PLAIN
+from recarena.execution.outcomes import Outcome, out_of_time
+from recarena.execution.predicting import TestPlan, predict_test
+from recarena.recipes import Recipe, params_as_json
 from recarena.store.pickles import freeze, thaw
-from recarena.store.records import Fit, UserResults
-from recarena.suite.inspection import Recipe
+from recarena.store.records import Fit
 from recarena.tuning.pruning import Curve, pruner
-
-_LONGEST_REASON = 500
 
 
 @dataclass(frozen=True)
@@ -36,50 +29,21 @@ class Validation:
     """What every model's training is held to."""
 
     task: Task
-    candidates: str
-    metric: str
-    liked: float
+    candidate_set: str
+    metric: NamedMetric
     patience: int
-    exclude_seen: bool
 
     def score(self, stage: Stage, model: Model) -> float:
-        names = [self.metric]
-        if self.task == "rating":
-            results = tasks.evaluate_rating(model, stage.known, stage.holdout, names, self.liked)
-        else:
-            results = tasks.evaluate_ranking(
-                model, stage.known, stage.holdout, self.candidates, names
-            )
-        return Metric.parse(self.metric).figure(results[self.metric])
+        task, named = self.task, self.metric
+        with_ratings = "ratings" in named.metric.needs
+        predictions = task.predict(
+            model, stage.known, stage, self.candidate_set, named.metric.k, with_ratings
+        )
+        results = measure_users(task, [named], predictions, stage.cases, stage.known)
+        return named.info.figure(results[named.name])
 
-
-@dataclass(frozen=True)
-class Outcome:
-    """What comes back from a worker."""
-
-    fit: Fit
-    params: dict[str, Any] = field(default_factory=dict)  # all of them, as the model used them
-    reads_history: bool = True
-    users: bytes | None = None  # Parquet
-    model: bytes | None = None  # a pickle
-    trace: str = ""  # of a failure
-    failed_reranker: str | None = None  # that was at work when the worker died
-
-
-def failed(reason: str, trace: str = "") -> Outcome:
-    one_line = " ".join(reason.split())[:_LONGEST_REASON]
-    return Outcome(Fit(status="failed", reason=one_line), trace=trace)
-
-
-def out_of_time(limit: float) -> Outcome:
-    return failed(f"it passed its time limit of {limit:g} s")
-
-
-def outcome_of_error(error: BaseException) -> Outcome:
-    if isinstance(error, CannotRun):
-        return Outcome(Fit(status="skipped", reason=str(error)))
-    prefix = "" if isinstance(error, ContractError) else f"{type(error).__name__}: "
-    return failed(f"{prefix}{error}", "".join(traceback.format_exception(error)))
+    def stopping(self, stage: Stage) -> EarlyStopping:
+        return EarlyStopping(partial(self.score, stage), self.metric.info.sign, self.patience)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,8 +64,12 @@ class Job(ABC):
 
     def run(self, context: Context, stages: Sequence[Stage], clock: Clock) -> Outcome:
         """Run in this process, on the stages that `stage_keys` names."""
-        validation = self.validation
-        context = replace(context, task=validation.task, exclude_seen=validation.exclude_seen)
+        context = replace(
+            context,
+            seed=self.seed,
+            task=self.validation.task.name,
+            exclude_seen=stages[0].cases.exclude_seen,
+        )
         model = self.model.make()
         clock.restart(Fit())  # importing the model is not on its clock
         try:
@@ -118,15 +86,11 @@ class Job(ABC):
         self, model: Model, context: Context, stages: Sequence[Stage], clock: Clock
     ) -> Outcome: ...
 
-    def _stopping(self, stage: Stage) -> EarlyStopping:
-        sign = Metric.parse(self.validation.metric).sign
-        return EarlyStopping(partial(self.validation.score, stage), sign, self.validation.patience)
-
     def _outcome(self, fit: Fit, model: Model, train: Train, context: Context) -> Outcome:
         is_kept = self.keeps_model and fit.status == "ok"
         return Outcome(
             fit,
-            params=model.params.model_dump(mode="json", fallback=repr),
+            params=params_as_json(model.params),
             reads_history=model.reads_history,
             model=freeze(model, train, context) if is_kept else None,
         )
@@ -143,7 +107,7 @@ class TrialJob(Job):
         self, model: Model, context: Context, stages: Sequence[Stage], clock: Clock
     ) -> Outcome:
         (tuning,) = stages
-        stopping = self._stopping(tuning)
+        stopping = self.validation.stopping(tuning)
         stopping = replace(stopping, should_prune=pruner(self.earlier_curves, stopping.sign))
         fit, model = fit_with_validation(
             model, tuning.known, context, stopping, clock, keep_best=self.keeps_model
@@ -153,15 +117,11 @@ class TrialJob(Job):
 
 @dataclass(frozen=True, kw_only=True)
 class FinalJob(Job):
-    """Train with the chosen parameters and one seed, and test once."""
+    """Train with the chosen parameters and one seed, and make the test's lists."""
 
     testing_stage: str
     refit: bool
-    candidates: tuple[str, ...]
-    metrics: tuple[str, ...]
-    has_cold_users: bool = False
-    rerankers: dict[str, Recipe] = field(default_factory=dict)
-    reranker_failures: dict[str, str] = field(default_factory=dict)  # of an earlier attempt
+    test: TestPlan
     trial: Outcome | None = None  # that has already trained these parameters with this seed
 
     @property
@@ -180,18 +140,19 @@ class FinalJob(Job):
         else:
             train = tuning.known
             fit, model = self._trials_model(context, tuning) or fit_with_validation(
-                model, train, context, self._stopping(tuning), clock, keep_best=True
+                model, train, context, self.validation.stopping(tuning), clock, keep_best=True
             )
         clock.restart(fit)
         outcome = self._outcome(fit, model, train, context)
-        users = self._test(model, train, testing.holdout, context, fit, clock)
-        return replace(outcome, users=users.to_parquet())
+        lists = pickle.dumps(predict_test(self.test, model, train, testing, context, fit, clock))
+        return replace(outcome, lists=lists, lists_checksum=files.checksum(lists))
 
     def _fit_that_names_best_epoch(self, context: Context, tuning: Stage, clock: Clock) -> Fit:
         if self.trial and self.trial.fit.status == "ok":
             return self.trial.fit
+        stopping = self.validation.stopping(tuning)
         fit, _ = fit_with_validation(
-            self.model.make(), tuning.known, context, self._stopping(tuning), clock, keep_best=False
+            self.model.make(), tuning.known, context, stopping, clock, keep_best=False
         )
         return fit
 
@@ -203,69 +164,3 @@ class FinalJob(Job):
                 if self.validation.score(tuning, model) == self.trial.fit.score:
                     return self.trial.fit, model
         return None
-
-    def _test(
-        self, model: Model, train: Train, holdout: Holdout, context: Context, fit: Fit, clock: Clock
-    ) -> UserResults:
-        results: dict[tuple[str, str], dict[str, PerUser]] = {}
-        everyone = holdout.list_queries(np.arange(len(holdout)))
-        fit.remarks = [str(remark) for remark in model.remarks(everyone)]
-        fit.reranker_failures = dict(self.reranker_failures)
-        if self.validation.task == "rating":
-            started = perf_counter()
-            results[PLAIN, tasks.RATED] = tasks.evaluate_rating(
-                model, train, holdout, self.metrics, self.validation.liked
-            )
-            fit.score_seconds[tasks.RATED] = perf_counter() - started
-        else:
-            results = self._test_lists(model, train, holdout, context, fit, clock)
-        rows, targets = holdout.targets.flat()
-        counts = {
-            "history": holdout.revealed.histories.lengths,
-            "popularity": np.bincount(rows, holdout.item_counts[targets])
-            // holdout.targets.lengths,
-        }
-        return UserResults(
-            holdout.revealed.users,
-            {name: np.frexp(count)[1] for name, count in counts.items()},
-            {(*row, name): results[row][name] for row in results for name in self.metrics},
-        )
-
-    def _test_lists(
-        self, model: Model, train: Train, holdout: Holdout, context: Context, fit: Fit, clock: Clock
-    ) -> dict[tuple[str, str], dict[str, PerUser]]:
-        rerankers = {}
-        for name, recipe in self.rerankers.items():
-            clock.restart(fit, name)
-            try:
-                rerankers[name] = recipe.make()
-            except Exception as error:
-                fit.reranker_failures[name] = outcome_of_error(error).fit.reason
-        clock.restart(fit)
-        depth = max([tasks.depth_for(self.metrics, train), *(r.depth for r in rerankers.values())])
-        best, lists = {}, {}
-        for candidates in self.candidates:
-            started = perf_counter()
-            best[candidates] = tasks.top_lists(model, holdout, candidates, depth)
-            fit.score_seconds[candidates] = perf_counter() - started
-            lists[PLAIN, candidates] = best[candidates].items
-        for name, reranker in rerankers.items():
-            clock.restart(fit, name)
-            try:
-                started = perf_counter()
-                reranker.fit(train, model, context)
-                fitting = perf_counter() - started
-                fit.rerank_seconds[name] = {}
-                for candidates in self.candidates:
-                    started = perf_counter()
-                    lists[name, candidates] = tasks.reranked(reranker, best[candidates], holdout)
-                    fit.rerank_seconds[name][candidates] = fitting + perf_counter() - started
-            except Exception as error:
-                fit.reranker_failures[name] = outcome_of_error(error).fit.reason
-        clock.restart(fit)
-        return {
-            row: tasks.measure_lists(
-                items, model, train, holdout, self.metrics, self.has_cold_users
-            )
-            for row, items in lists.items()
-        }

@@ -1,53 +1,38 @@
-"""Finished jobs in the cache."""
+"""What comes back from a worker."""
 
+import traceback
+from dataclasses import dataclass, field
 from typing import Any
 
-from pydantic import BaseModel
-
-from recarena.execution.jobs import Job, Outcome
-from recarena.store.cache import Cache, Kind
+from recarena.errors import CannotRun, ContractError
 from recarena.store.records import Fit
 
+_LONGEST_REASON = 500
 
-class _Stored(BaseModel):
+
+@dataclass(frozen=True)
+class Outcome:
     fit: Fit
-    params: dict[str, Any]
-    reads_history: bool
-    files: list[Kind]  # without which it must run again
-    seconds: float
-    time_limit: float
+    params: dict[str, Any] = field(default_factory=dict)  # all of them, as the model used them
+    reads_history: bool = True
+    lists: bytes | None = None  # a pickle of `Predictions`, by re-ranker and candidate set
+    lists_checksum: str = ""
+    model: bytes | None = None  # a pickle
+    trace: str = ""  # of a failure
+    failed_reranker: str | None = None  # that was at work when the worker died
 
 
-def keep_files(cache: Cache, job: Job, outcome: Outcome) -> list[Kind]:
-    """Write what a job made, and return the kinds of file that the board or serving needs."""
-    if outcome.model is not None:
-        cache.write(job.key, "model", outcome.model)
-    if outcome.users is None:
-        return []
-    cache.write(job.key, "users", outcome.users)
-    return ["users"] if outcome.model is None else ["users", "model"]
+def failed(reason: str, trace: str = "") -> Outcome:
+    one_line = " ".join(reason.split())[:_LONGEST_REASON]
+    return Outcome(Fit(status="failed", reason=one_line), trace=trace)
 
 
-def mark_done(cache: Cache, job: Job, outcome: Outcome, files: list[Kind], seconds: float) -> None:
-    stored = _Stored(
-        fit=outcome.fit,
-        params=outcome.params,
-        reads_history=outcome.reads_history,
-        files=files,
-        seconds=seconds,
-        time_limit=job.time_limit,
-    )
-    cache.write_meta(job.key, stored)
+def out_of_time(limit: float) -> Outcome:
+    return failed(f"it passed its time limit of {limit:g} s")
 
 
-def recall(cache: Cache, job: Job, retry_failures: bool) -> Outcome | None:
-    """The stored outcome of a job, if running it again would give the same."""
-    stored = cache.read_meta(job.key, _Stored)
-    if stored is None or not all(cache.has(job.key, kind) for kind in stored.files):
-        return None
-    if retry_failures and (not stored.fit.is_usable or stored.fit.reranker_failures):
-        return None
-    limit_matters = stored.fit.ending == "time limit" or stored.seconds > job.time_limit
-    if limit_matters and stored.time_limit != job.time_limit:
-        return None
-    return Outcome(stored.fit, stored.params, stored.reads_history)
+def outcome_of_error(error: BaseException) -> Outcome:
+    if isinstance(error, CannotRun):
+        return Outcome(Fit(status="skipped", reason=str(error)))
+    prefix = "" if isinstance(error, ContractError) else f"{type(error).__name__}: "
+    return failed(f"{prefix}{error}", "".join(traceback.format_exception(error)))

@@ -11,8 +11,8 @@ from recarena.execution import machine
 from recarena.execution.scheduling import Runner
 from recarena.execution.workers import Worker
 from recarena.store.cache import Cache
+from recarena.suite.plan import Plan
 from recarena.suite.request import Request
-from recarena.suite.schema import Suite
 
 if TYPE_CHECKING:
     from recarena.execution.cluster import Cluster
@@ -24,7 +24,7 @@ _MOST_THREADS = 4096  # each is started only when a runner needs it
 class Pool:
     """No process starts until a worker gets a task."""
 
-    def __init__(self, suite: Suite, request: Request, n_models: int, cache: Cache) -> None:
+    def __init__(self, plan: Plan, request: Request, cache: Cache) -> None:
         if request.workers is not None and request.workers < 1:
             raise InputError("workers must be 1 or more")
         if request.scheduler and (request.workers or "," in request.device):
@@ -32,7 +32,7 @@ class Pool:
         self._request = request
         self._cache = cache
         self._cluster: Cluster | None = None
-        contexts = worker_contexts(request, _most_jobs_at_once(suite, n_models))
+        contexts = worker_contexts(request, _most_jobs_at_once(plan))
         self.workers = [Worker(context, cache) for context in contexts]
         self.threads = ThreadPoolExecutor(_MOST_THREADS)
 
@@ -87,7 +87,8 @@ def worker_contexts(request: Request, most: int) -> list[Context]:
     ]
 
 
-def _most_jobs_at_once(suite: Suite, n_models: int) -> int:
-    n_folds = suite.split.folds if suite.split.method == "kfold" else 1
-    n_trials = 0 if suite.tuning.trials == 0 else suite.tuning.parallel
-    return n_models * n_folds * max(len(suite.seeds), n_trials)
+def _most_jobs_at_once(plan: Plan) -> int:
+    tuning = plan.suite.tuning
+    n_trials = 0 if tuning.trials == 0 else tuning.parallel
+    n_studies = len(plan.chosen) * plan.protocol.split.n_folds
+    return n_studies * max(len(plan.suite.seeds), n_trials)

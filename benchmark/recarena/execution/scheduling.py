@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from recarena.execution.clock import Progress
-from recarena.execution.jobs import Job, Outcome
+from recarena.execution.jobs import Job
+from recarena.execution.outcomes import Outcome
 from recarena.execution.study import Study
 from recarena.store.records import Fit
 

@@ -2,14 +2,13 @@
 
 import math
 from collections import deque
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from recarena.data.hashing import digest
-from recarena.evaluation.metrics import Metric
-from recarena.execution import outcomes
-from recarena.execution.jobs import FinalJob, Job, Outcome, TrialJob, Validation
-from recarena.protocol.experiment import Arena
+from recarena.execution import resuming
+from recarena.execution.job_maker import JobMaker
+from recarena.execution.jobs import FinalJob, Job, TrialJob
+from recarena.execution.outcomes import Outcome
 from recarena.store.cache import Cache
 from recarena.store.records import Fit
 from recarena.suite.plan import PlannedModel
@@ -27,24 +26,13 @@ class Study:
     search always takes the same path.
     """
 
-    def __init__(
-        self, planned: PlannedModel, arena: Arena, fold: int, cache: Cache, device: str
-    ) -> None:
+    def __init__(self, planned: PlannedModel, fold: int, maker: JobMaker, cache: Cache) -> None:
         self.planned = planned
-        self.arena = arena
-        self.suite = suite = arena.suite
         self.fold = fold
+        self.maker = maker
         self.cache = cache
-        self.device = device.partition(":")[0]
-        self.sign = Metric.parse(suite.main_metric).sign
-        self.validation = Validation(
-            suite.task,
-            suite.candidates[0],
-            suite.main_metric,
-            suite.liked,
-            suite.patience,
-            suite.masks_seen,
-        )
+        self.suite = maker.plan.suite
+        self.metric = maker.plan.protocol.main_metric
         self.search = self._search()
         self.budget = self.search.budget if self.search else 0
         self.proposals: list[dict[str, Any]] = []  # the searched parameters of each trial
@@ -65,7 +53,8 @@ class Study:
         from recarena.tuning.search import Search  # Optuna is slow to import
 
         defaults = {name: self.planned.inspection.params[name] for name in space}
-        return Search(SPACE.validate_python(space), defaults, self.suite.tuning, self.sign)
+        sign = self.metric.info.sign
+        return Search(SPACE.validate_python(space), defaults, self.suite.tuning, sign)
 
     @property
     def is_done(self) -> bool:
@@ -92,25 +81,18 @@ class Study:
 
     def finish(self, job: Job, outcome: Outcome, seconds: float) -> None:
         if isinstance(job, FinalJob) and outcome.failed_reranker is not None:
-            self._retry_without(job, outcome.failed_reranker, outcome.fit.reason)
+            # A re-ranker that takes its worker down must not cost the model its own row.
+            test = job.test.without(outcome.failed_reranker, outcome.fit.reason)
+            if not self.failure:
+                self.ready.append(replace(job, test=test))
             return
-        files = outcomes.keep_files(self.cache, job, outcome)
-        # If the code was edited meanwhile, the worker may have run other code than the key says.
-        if self.planned.is_current():
-            outcomes.mark_done(self.cache, job, outcome, files, seconds)
+        resuming.keep(self.cache, job, outcome, seconds, self.maker.plan.is_current(self.planned))
         former_best = self.best_trial
-        self._note(job, replace(outcome, users=None, model=None))
+        self._note(job, replace(outcome, lists=None, model=None))
         for loser in (former_best, job):
             if isinstance(loser, TrialJob) and loser is not self.best_trial:
                 self.cache.remove(loser.key, "model")
         self._advance()
-
-    def _retry_without(self, job: FinalJob, reranker: str, reason: str) -> None:
-        """A re-ranker that takes its worker down must not cost the model its own row."""
-        others = {name: recipe for name, recipe in job.rerankers.items() if name != reranker}
-        failures = job.reranker_failures | {reranker: reason}
-        if not self.failure:
-            self.ready.append(replace(job, rerankers=others, reranker_failures=failures))
 
     def _note(self, job: Job, outcome: Outcome) -> None:
         self.outcomes[job.key] = outcome
@@ -123,7 +105,7 @@ class Study:
     def _merit(self, trial: TrialJob) -> tuple[float, int]:
         """Of two equal scores, the earlier trial wins."""
         score = self.outcomes[trial.key].fit.score
-        return -math.inf if score is None else self.sign * score, -trial.number
+        return -math.inf if score is None else self.metric.info.sign * score, -trial.number
 
     def _fail(self, fit: Fit) -> None:
         self.failure = self.failure or fit
@@ -136,14 +118,22 @@ class Study:
                 self.budget = len(self.trials)
                 break
             self.proposals.append(proposal)
-            self.trials.append(self._trial(len(self.trials)))
-            self._queue(self.trials[-1])
+            number = len(self.trials)
+            curves = tuple(self._curves)
+            trial = self.maker.trial(
+                self.planned, self.fold, self._searched(number), number, curves
+            )
+            self.trials.append(trial)
+            self._queue(trial)
         if self.failure or self.finals or len(self.outcomes) < self.budget:
             return
         if self.trials and self.best_trial is None:
             self._fail(self.outcomes[self.trials[0].key].fit)
             return
-        self.finals = [self._final(seed) for seed in self.suite.seeds]
+        best = self._searched(self.best_trial.number if self.best_trial else 0)
+        self.finals = [
+            self.maker.final(self.planned, self.fold, best, seed) for seed in self.suite.seeds
+        ]
         for job in self.finals:
             self._queue(job)
 
@@ -163,50 +153,11 @@ class Study:
         return True
 
     def _queue(self, job: Job) -> None:
-        if stored := outcomes.recall(self.cache, job, retry_failures=self.planned.is_chosen):
+        if stored := resuming.recall(self.cache, job, retry_failures=self.planned.is_chosen):
             self._note(job, stored)
         elif not self.failure:
             self.ready.append(job)
 
-    def _common(self, trial: int, seed: int, *more: object) -> dict[str, Any]:
-        """The fields that both kinds of job have. Trial 0 leaves the defaults to the model."""
-        planned = self.planned
-        searched = self.proposals[trial] if trial else {}
-        tuning_stage = self.arena.stages[self.fold][0]
-        validation = asdict(self.validation)
-        return {
-            "key": digest(
-                planned.key, searched, seed, tuning_stage, self.device, validation, *more
-            ),
-            "label": planned.label,
-            "model": replace(planned.model, params={**planned.model.params, **searched}),
-            "seed": seed,
-            "validation": self.validation,
-            "tuning_stage": tuning_stage,
-            "time_limit": self.suite.time_limit,
-            "code": planned.importable_code,
-        }
-
-    def _trial(self, number: int) -> TrialJob:
-        seed = self.suite.tuning.seed
-        curves = tuple(self._curves)
-        return TrialJob(
-            **self._common(number, seed, curves),
-            keeps_model=seed in self.suite.seeds and not self.suite.refit,
-            number=number,
-            earlier_curves=curves,
-        )
-
-    def _final(self, seed: int) -> FinalJob:
-        suite = self.suite
-        test: dict[str, Any] = {
-            "testing_stage": self.arena.stages[self.fold][1],
-            "refit": suite.refit,
-            "candidates": suite.candidates,
-            "metrics": suite.all_metrics,
-            "has_cold_users": self.arena.has_cold_users,
-            "keeps_model": self.fold == 0 and seed == suite.seeds[0],
-        }
-        trial = self.best_trial.number if self.best_trial else 0
-        common = self._common(trial, seed, test, self.planned.rerankers_key)
-        return FinalJob(**common, **test, rerankers=self.planned.rerankers)
+    def _searched(self, trial: int) -> dict[str, Any]:
+        """The first trial sets nothing, so that a default which follows the data stays one."""
+        return self.proposals[trial] if trial else {}

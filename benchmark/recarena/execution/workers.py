@@ -20,7 +20,8 @@ from joblib.externals.loky.backend.process import LokyProcess
 
 from recarena.api.inputs import Context
 from recarena.execution.clock import Clock, Progress
-from recarena.execution.jobs import Job, Outcome, failed, out_of_time, outcome_of_error
+from recarena.execution.jobs import Job
+from recarena.execution.outcomes import Outcome, failed, out_of_time, outcome_of_error
 from recarena.store.cache import Cache
 
 Result = TypeVar("Result")
@@ -56,8 +57,7 @@ class Worker:
     def run(self, job: Job, listen: Listener) -> Outcome:
         if self._process and not self._process.suits(job):
             self._stop()
-        context = replace(self.context, seed=job.seed)
-        task = partial(_run_job, job, context, self.cache)
+        task = partial(_run_job, job, self.context, self.cache)
         outcome = self.call(task, job.model.target, listen, job.time_limit)
         if self._process:
             self._process.last_job = job

@@ -1,161 +1,58 @@
-"""A suite's data, split and made ready for every model alike."""
+"""An experiment: a protocol applied to a dataset, the same for every model."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
 
-from recarena.data.dataset import Dataset, fingerprint_features
-from recarena.data.hashing import digest
-from recarena.protocol.folds import Fold, make_fold
-from recarena.protocol.splits import PART_NAMES, Split, split
-from recarena.reading.interactions import read_rows
-from recarena.reading.loading import load
-from recarena.reading.settings import DataSettings
-from recarena.registry import Registry
-from recarena.store.records import Protocol
-from recarena.suite.schema import Suite
-
-_TIES = {
-    "hash": "Equal times are ordered by a seeded hash of the ids (`ties: hash`).",
-    "file": "Equal times keep their order in the file (`ties: file`).",
-}
+from recarena.data.dataset import PART_NAMES, Dataset
+from recarena.errors import InputError
+from recarena.protocol.fixed_negatives import FixedNegatives
+from recarena.protocol.folds import Fold, has_cold_users_apart, make_fold
+from recarena.protocol.protocol import Protocol
+from recarena.protocol.splits import split_rows
 
 
 @dataclass(frozen=True, eq=False)
-class Arena:
-    suite: Suite
+class Experiment:
     dataset: Dataset
-    split: Split
+    protocol: Protocol
     folds: list[Fold]
+    split_notes: list[str]
 
     @classmethod
-    def of(cls, suite: Suite, registry: Registry) -> "Arena":
-        dataset = load(suite.dataset, suite.filters, suite.split, registry)
-        parts, source = split(dataset, suite.split), suite.dataset.negatives
-        fixed = None if source is None else read_rows(source, _for_negatives(suite.dataset))
-        sampled = () if suite.task == "rating" else suite.candidates
-        folds = [
-            make_fold(
-                dataset,
-                fold,
-                sampled,
-                suite.split.seed,
-                fixed,
-                suite.masks_seen,
-                needs_history=suite.task == "ranking",
-            )
-            for fold in parts.folds
-        ]
-        return cls(suite, dataset, parts, folds)
+    def of(cls, dataset: Dataset, protocol: Protocol, fixed: FixedNegatives | None) -> "Experiment":
+        all_parts, notes = split_rows(dataset, protocol)
+        if fixed is not None and len(all_parts) > 1:
+            raise InputError("one file of `negatives` cannot serve several folds")
+        folds = [make_fold(dataset, parts, protocol, fixed) for parts in all_parts]
+        return cls(dataset, protocol, folds, notes)
+
+    @cached_property
+    def has_cold_users(self) -> bool:
+        """Whether test users with no history are shown apart."""
+        return any(has_cold_users_apart(fold.testing.cases, self.protocol) for fold in self.folds)
 
     @property
-    def has_cold_users(self) -> bool:
-        return any(fold.has_cold_users for fold in self.folds)
+    def sizes(self) -> dict[str, int]:
+        """Of the dataset, and of the first fold's parts."""
+        dataset = self.dataset
+        sizes = {"users": len(dataset.user_ids), "items": len(dataset.item_ids)}
+        sizes["rows"] = len(dataset.rows)
+        for part, name in PART_NAMES.items():
+            sizes[f"{name} rows"] = int((self.folds[0].parts == part).sum())
+        return sizes
 
-    @cached_property
-    def stages(self) -> list[tuple[str, str]]:
-        """The fingerprints of each fold's two stages."""
-        return [(fold.tuning.fingerprint(), fold.testing.fingerprint()) for fold in self.folds]
-
-    @cached_property
-    def dataset_key(self) -> str:
-        return digest(
-            self.protocol.identity,
-            self.stages,
-            self.dataset.user_ids.keys,
-            self.dataset.item_ids.keys,
-        )
-
-    def shared(self) -> dict[str, object]:
-        """What workers and `bench recommend` read, by fingerprint."""
-        stages = zip(
-            chain(*self.stages),
-            chain(*((fold.tuning, fold.testing) for fold in self.folds)),
-            strict=True,
-        )
-        return {**dict(stages), self.dataset_key: self.dataset}
-
-    @cached_property
-    def protocol(self) -> Protocol:
-        suite, dataset, rows = self.suite, self.dataset, self.dataset.rows
-        sizes = {"users": len(dataset.user_ids), "items": len(dataset.item_ids), "rows": len(rows)}
-        sizes |= {
-            f"{name} rows": int((self.split.folds[0] == part).sum())
-            for part, name in PART_NAMES.items()
-        }
-        tests = [fold.testing.holdout for fold in self.folds]
-        identity = {
-            "task": suite.task
-            + (f", liked from {suite.liked:g}" if suite.task == "rating" else ""),
-            "data": dataset.fingerprint(),
-            "split": digest(rows.users, rows.items, suite.split.seed, *self.split.folds),
-            "candidates": digest(
-                [
-                    {name: digest(*drawn.flat()) for name, drawn in test.negatives.items()}
-                    for test in tests
-                ]
-            ),
-            "candidate sets": ", ".join(suite.candidates),
-            "refit settings": str(suite.refit).lower(),
-            "seen items": "masked" if suite.masks_seen or suite.task == "rating" else "ranked",
-            "users without a history": "apart" if self.has_cold_users else "pooled",
-            "features": digest(
-                fingerprint_features(self.folds[0].testing.known.user_features),
-                fingerprint_features(self.folds[0].testing.known.item_features),
-            ),
-        }
-        return Protocol(
-            dataset=dataset.name,
-            sizes=sizes,
-            task=suite.task,
-            description=self._description(),
-            candidates=list(suite.candidates),
-            metrics=list(suite.all_metrics),
-            main_metric=suite.main_metric,
-            identity=identity,
-        )
-
-    def _description(self) -> list[str]:
-        suite = self.suite
-        lines = [*self.dataset.notes, self.split.description]
-        if self.dataset.has_times:
-            lines.append(_TIES[suite.split.ties])
-        if suite.task == "rating":
-            lines.append(
-                f"Predictions are clipped to the range of the training ratings. Liked means {suite.liked:g} or more."
-            )
-        else:
-            lines += [_about(name, suite.masks_seen) for name in suite.candidates]
+    def describe(self) -> list[str]:
+        """The board's sentences about the protocol."""
+        protocol = self.protocol
+        lines = [*self.dataset.notes, *self.split_notes, *protocol.task.describe()]
+        if protocol.makes_lists:
+            lines += [one.describe(protocol.exclude_seen) for one in protocol.candidate_sets]
         for number, fold in enumerate(self.folds, 1):
-            lines += [
-                note if len(self.folds) == 1 else f"Fold {number}: {note}" for note in fold.notes
-            ]
-        if suite.refit:
+            prefix = f"Fold {number}: " if len(self.folds) > 1 else ""
+            lines += [prefix + note for note in fold.notes]
+        if protocol.refit:
             lines.append(
-                "Each final model is fitted again on training and validation rows, for its best number of epochs."
+                "Each final model is fitted again on training and validation rows, "
+                "for its best number of epochs."
             )
         return lines
-
-
-def _about(candidates: str, exclude_seen: bool) -> str:
-    if candidates == "full":
-        seen = "but those that the user has seen" if exclude_seen else "seen or not"
-        return f"`full`: every item is ranked, {seen}."
-    how = {
-        "uniform": "drawn uniformly",
-        "popular": "drawn by training popularity",
-        "fixed": "from a file",
-    }
-    method = candidates.rstrip("0123456789")
-    count = candidates.removeprefix(method) or "the"
-    pool = "unseen items" if exclude_seen else "other items, seen or not,"
-    return (
-        f"`{candidates}`: targets are ranked among {count} {pool} {how[method]}, "
-        "the same for every model."
-    )
-
-
-def _for_negatives(settings: DataSettings) -> DataSettings:
-    return settings.model_copy(
-        update={"columns": settings.columns.model_copy(update={"rating": None, "time": None})}
-    )

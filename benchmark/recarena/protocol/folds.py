@@ -1,140 +1,125 @@
-"""A split made ready for jobs, in two halves: tuning is never handed the second."""
+"""A fold made ready for jobs, in two stages. Tuning is never handed the second."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
 from recarena.api.arrays import Array, Ragged
+from recarena.api.cases import Cases, Stage
 from recarena.api.inputs import Train
-from recarena.data.dataset import TEST, TRAIN, VALID, Dataset, fingerprint_features
-from recarena.data.hashing import digest
-from recarena.errors import InputError
-from recarena.protocol.candidates import CandidateRule
-from recarena.protocol.cases import Holdout, hold_out
-from recarena.reading.tables import place
-from recarena.text import counted, counted_with
-
-
-@dataclass(frozen=True, eq=False)
-class Stage:
-    """The rows that are known at one stage, and the holdout that follows them."""
-
-    known: Train
-    holdout: Holdout
-
-    def fingerprint(self) -> str:
-        known = self.known
-        features = [
-            fingerprint_features(known.user_features),
-            fingerprint_features(known.item_features),
-        ]
-        rows = digest(
-            known.n_users, known.n_items, known.users, known.items, known.ratings, known.times
-        )
-        negatives = {name: digest(*drawn.flat()) for name, drawn in self.holdout.negatives.items()}
-        return digest(rows, features, self.holdout.fingerprint(), negatives)
+from recarena.api.sampler import Sampler
+from recarena.data.dataset import TEST, TRAIN, VALID, Dataset
+from recarena.protocol.cases import make_cases
+from recarena.protocol.fixed_negatives import FixedNegatives
+from recarena.protocol.negatives import sample_negatives
+from recarena.protocol.protocol import FIXED, CandidateSet, Protocol
+from recarena.text import counted_with
 
 
 @dataclass(frozen=True, eq=False)
 class Fold:
-    tuning: Stage  # training rows, then validation
-    testing: Stage  # training and validation rows, then the test
-    notes: tuple[str, ...]
-    has_cold_users: bool  # test users with no history, who are shown apart
+    parts: Array  # TRAIN, VALID or TEST for each of the dataset's rows
+    tuning: Stage
+    testing: Stage
+    notes: tuple[str, ...]  # for the board
+
+    def fitted_on(self, refit: bool) -> Stage:
+        """The stage whose known rows a final model learns from."""
+        return self.testing if refit else self.tuning
+
+    def test_negatives(self, candidate_set: str) -> Ragged:
+        """The sampled candidates that are no targets."""
+        candidates = self.testing.candidates[candidate_set]
+        return candidates.head(candidates.lengths - _listable(self.testing.cases).lengths)
 
 
 def make_fold(
-    dataset: Dataset,
-    parts: Array,
-    candidates: Sequence[str],
-    seed: int,
-    fixed: pd.DataFrame | None,
-    exclude_seen: bool,
-    needs_history: bool,
+    dataset: Dataset, parts: Array, protocol: Protocol, fixed: FixedNegatives | None
 ) -> Fold:
-    """`fixed` holds test negatives (user, item) for the first candidate set."""
-    train, both = dataset.as_train(parts == TRAIN), dataset.as_train(parts < TEST)
-    counts = train.item_counts
-    valid = hold_out(dataset, parts, VALID, train, counts, seed, exclude_seen, needs_history)
-    test = hold_out(dataset, parts, TEST, both, counts, seed, exclude_seen)
-    rules = {name: CandidateRule.parse(name) for name in candidates}
+    """`fixed` holds the test's negatives for the first candidate set."""
+    train = dataset.as_train(parts == TRAIN)
+    known = dataset.as_train(parts < TEST)
+    valid = make_cases(dataset, parts, VALID, train, protocol)
+    test = make_cases(dataset, parts, TEST, known, protocol)
+    if protocol.task.sets_cold_users_apart and valid.seen.lengths.any():
+        valid = valid.take(np.flatnonzero(valid.seen.lengths))
+
+    first_set = protocol.candidate_sets[0]
+    test_negatives = {}
     notes = []
     if fixed is not None:
-        negatives, note = _fixed_negatives(fixed, dataset, test)
-        test = replace(test, negatives={candidates[0]: negatives})
+        test_negatives[first_set.name], note = fixed.for_cases(test, dataset)
         notes.append(note)
-        if candidates[0] == "fixed":
-            rules["fixed"] = CandidateRule("uniform", int(negatives.lengths.max()))
-    for name, rule in rules.items():
-        if name == candidates[0]:
-            valid = valid.with_negatives(name, rule)
-        if name in test.negatives or rule.method == "full":
-            continue
-        test = test.with_negatives(name, rule)
-        if short := int((test.negatives[name].lengths < rule.size).sum()):
-            notes.append(
-                f"{name}: {counted_with(short, 'user', 'has', 'have')} fewer than {rule.size} "
+        if first_set.name == FIXED:
+            as_many = Sampler(size=max(1, int(test_negatives[FIXED].lengths.max())))
+            first_set = replace(first_set, sampler=as_many, sampler_name="uniform")
+    undrawn = [one for one in protocol.candidate_sets if one.name not in test_negatives]
+    drawn = _draw(undrawn, test, train)
+    notes += _notes_on_short_samples(undrawn, drawn)
+    notes += _notes_on_cases(test, train, protocol)
+    return Fold(
+        parts,
+        tuning=_stage(train, valid, _draw([first_set], valid, train)),
+        testing=_stage(known, test, test_negatives | drawn),
+        notes=tuple(notes),
+    )
+
+
+def _draw(candidate_sets: list[CandidateSet], cases: Cases, train: Train) -> dict[str, Ragged]:
+    return {
+        one.name: sample_negatives(one.sampler, one.sampler_name, cases, train)
+        for one in candidate_sets
+        if one.sampler
+    }
+
+
+def _stage(known: Train, cases: Cases, negatives: dict[str, Ragged]) -> Stage:
+    if not negatives:
+        return Stage(known, cases)
+    targets = _listable(cases)
+    return Stage(known, cases, {name: drawn.joined(targets) for name, drawn in negatives.items()})
+
+
+def _listable(cases: Cases) -> Ragged:
+    """The targets that are not masked, once each: one that stood twice would stand out."""
+    return cases.targets.where(~cases.targets.is_in(cases.masked)).distinct()
+
+
+def _notes_on_short_samples(
+    candidate_sets: list[CandidateSet], negatives: dict[str, Ragged]
+) -> Iterator[str]:
+    for one in candidate_sets:
+        size = one.sampler.params.size if one.sampler else 0
+        if size and (n_short := int((negatives[one.name].lengths < size).sum())):
+            yield (
+                f"{one.name}: {counted_with(n_short, 'case', 'has', 'have')} fewer than {size} "
                 "items to draw from, and all of those are the negatives."
             )
-    cold = int((test.revealed.histories.lengths == 0).sum())
-    is_apart = needs_history and 0 < cold < len(test)
-    if cold:
-        note = f"{counted_with(cold, 'test user', 'has', 'have')} no history."
-        if is_apart:
+
+
+def _notes_on_cases(test: Cases, train: Train, protocol: Protocol) -> Iterator[str]:
+    if n_cold := len(np.unique(test.users[test.seen.lengths == 0])):
+        note = f"{counted_with(n_cold, 'test user', 'has', 'have')} no history."
+        if has_cold_users_apart(test, protocol):
             note += " Such users are shown apart, and count in neither validation nor the ranks."
-        notes.append(note)
-    if unseen := int((train.item_counts[test.targets.flat()[1]] == 0).sum()):
-        notes.append(
-            f"{counted_with(unseen, 'test row', 'has', 'have')} an item with no training row. "
-            "Such rows are scored too."
+        yield note
+    if n_untrained := int((train.item_counts[test.targets.values] == 0).sum()):
+        yield (
+            f"{counted_with(n_untrained, 'test row', 'has', 'have')} an item with no training "
+            "row. Such rows are scored too."
         )
-    if candidates and (repeated := int(test.targets.is_in(test.revealed.histories).sum())):
-        fate = "masked, and counts as a miss" if exclude_seen else "ranked like any other"
-        notes.append(
-            f"{counted_with(repeated, 'test row', 'repeats', 'repeat')} a seen item. "
+    if protocol.makes_lists and (n_repeats := int(test.targets.is_in(test.seen).sum())):
+        fate = "masked, and counts as a miss" if test.exclude_seen else "ranked like any other"
+        yield (
+            f"{counted_with(n_repeats, 'test row', 'repeats', 'repeat')} a seen item. "
             f"Such a target is {fate}."
         )
-    return Fold(Stage(train, valid), Stage(both, test), tuple(notes), is_apart)
 
 
-def _fixed_negatives(table: pd.DataFrame, dataset: Dataset, test: Holdout) -> tuple[Ragged, str]:
-    n_items = len(dataset.item_ids)
-    users, items = dataset.user_ids.find(table["user"]), dataset.item_ids.find(table["item"])
-    rows = pd.Index(test.revealed.users).get_indexer(pd.Index(users))
-    usable = (rows >= 0) & (items >= 0)
-    pairs = np.unique(dataset.pairs(rows, items)[usable])
-    is_target = np.isin(pairs, dataset.pairs(*test.targets.flat()))
-    is_seen = np.isin(pairs, dataset.pairs(*test.masked.flat())) & ~is_target
-    rows, items = np.divmod(pairs[~is_target & ~is_seen], n_items)
-    negatives = Ragged.grouped(items, rows, len(test))
-    _refuse_telling_negatives(negatives, test, n_items, place(table))
-    lacking = (negatives.lengths == 0) & (test.excluded().lengths < n_items)
-    if lacking.any():
-        user = dataset.user_ids.names[test.revealed.users[lacking.argmax()]]
-        raise InputError(
-            f"{place(table)} has no negatives for {counted(lacking.sum(), 'test user')}, such as {user!r}"
-        )
-    note = (
-        f"The test negatives come from a file. Removed from it: {counted(is_target.sum(), 'target')}, "
-        f"{counted(is_seen.sum(), 'seen item')}, {counted(usable.sum() - len(pairs), 'repeat')} and "
-        f"{counted((~usable).sum(), 'row')} whose user has no test or whose item is not in the data."
+def has_cold_users_apart(test: Cases, protocol: Protocol) -> bool:
+    """Users with no history are set apart only where some other user has one."""
+    has_history = test.seen.lengths > 0
+    return (
+        protocol.task.sets_cold_users_apart and has_history.any().item() and not has_history.all()
     )
-    return negatives, note
-
-
-def _refuse_telling_negatives(negatives: Ragged, test: Holdout, n_items: int, source: str) -> None:
-    """If negatives were drawn from unseen items alone, a seen candidate must be the target."""
-    seen = test.revealed.histories
-    expected_by_chance = (negatives.lengths * seen.lengths).sum() / n_items
-    if (
-        expected_by_chance >= 5
-        and test.listable.is_in(seen).any()
-        and not negatives.is_in(seen).any()
-    ):
-        raise InputError(
-            f"{source} holds no item that its user has seen, while some targets are seen items, "
-            "which gives those targets away. Draw the negatives from all items, or set "
-            "`exclude_seen: true`"
-        )

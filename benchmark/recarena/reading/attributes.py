@@ -7,8 +7,9 @@ from importlib.resources.abc import Traversable
 import numpy as np
 import pandas as pd
 
-from recarena.api.arrays import Array, Ragged, read_only
+from recarena.api.arrays import Array, read_only
 from recarena.api.features import Feature, Features, Kind
+from recarena.data.features import categorical, multi_valued
 from recarena.errors import InputError
 from recarena.reading import cells
 from recarena.reading.columns import matches, plain
@@ -16,7 +17,6 @@ from recarena.reading.settings import DataSettings
 from recarena.reading.tables import place, read_table
 from recarena.text import unguard_cell
 
-MOST_TAGS = 20  # of one item
 _SAME_AS = {
     "genre": "genres",
     "class": "genres",
@@ -120,42 +120,11 @@ def encode(text: "pd.Series[str]", kind: str) -> Feature:
             "numeric", read_only(numbers), bounds=(float(bounds["min"]), float(bounds["max"]))
         )
     if kind == "categorical":
-        codes, labels = _numbered(text.mask(text == ""))
-        return Feature("categorical", read_only(codes), labels)
+        return categorical(text.mask(text == ""))
     separator = next((mark for mark in "|;," if text.str.contains(mark, regex=False).any()), "|")
     values = text.str.split(separator, regex=False).explode().str.strip()
     values = values[~values.isin(["", "(no genres listed)"])]
     return multi_valued(values.index.to_numpy(), values, len(text))
-
-
-def _numbered(values: "pd.Series[str]") -> tuple[Array, tuple[str, ...]]:
-    """Codes and sorted labels. Spellings that differ only in letter case are one label."""
-    codes, labels = pd.factorize(
-        values.groupby(values.str.lower().to_numpy()).transform("min"), sort=True
-    )
-    return codes, tuple(labels)
-
-
-def multi_valued(rows: Array, values: "pd.Series[str]", n_rows: int) -> Feature:
-    codes, labels = _numbered(values)
-    rows, codes = np.unique(np.stack([rows, codes]), axis=1)
-    return Feature("multi", Ragged.grouped(read_only(codes), rows, n_rows), labels)
-
-
-def item_tags(tags: pd.DataFrame, n_items: int) -> Feature:
-    """Each item's most used tags."""
-    counts = tags.groupby(["item", "tag"]).size().sort_values(ascending=False, kind="stable")
-    kept = counts.groupby("item").head(MOST_TAGS).reset_index()
-    return multi_valued(kept["item"].to_numpy(), kept["tag"], n_items)
-
-
-def as_cells(feature: Feature) -> list[str]:
-    """The text that `encode` would turn into this feature."""
-    if feature.kind == "text":
-        return list(feature.values)
-    if feature.kind == "numeric":
-        return ["" if np.isnan(value) else f"{value:.15g}" for value in feature.values]
-    return feature.joined_labels("|")
 
 
 def _joined(cell: object) -> object:

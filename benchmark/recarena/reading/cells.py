@@ -15,6 +15,7 @@ from pandas.api.types import (
 )
 
 from recarena.api.arrays import Array
+from recarena.data.dataset import ticks_per_second
 from recarena.errors import InputError
 from recarena.reading.tables import place
 from recarena.text import unguard_cell
@@ -114,12 +115,6 @@ def times(table: pd.DataFrame, column: Hashable, time_format: str | None = None)
         return text.astype("int64[pyarrow]").to_numpy(np.int64)
     except ValueError:
         refuse(table, column, np.abs(as_numbers(text)) >= 2.0**63, "does not fit in 64 bits")
-
-
-def ticks_per_second(values: Array) -> int:
-    """Seconds since 1970 stay below 1e11 until the year 5138, so larger times are in a finer unit."""
-    largest = int(values.max(initial=0))
-    return next((1000**step for step in range(3) if largest < 10**11 * 1000**step), 10**9)
 
 
 def in_one_unit(parts: list[Array]) -> Array:

@@ -13,15 +13,16 @@ from pandas.api.types import union_categoricals
 
 from recarena.api.features import Features
 from recarena.data.dataset import TEST, TRAIN, VALID, Dataset, Ids, Rows
-from recarena.data.filters import filtered
-from recarena.data.ordering import in_order, without_repeats
+from recarena.data.filters import Filters, filtered
+from recarena.data.ordering import Ties, in_order
+from recarena.data.repeats import without_repeats
 from recarena.errors import InputError, unknown
 from recarena.reading import downloads, layouts
 from recarena.reading.attributes import feature_name, read_attributes, to_features
 from recarena.reading.cells import as_text, in_one_unit
 from recarena.reading.columns import find_columns, is_header
 from recarena.reading.interactions import read_rows
-from recarena.reading.settings import Columns, DataSettings, Filters, SplitSettings
+from recarena.reading.settings import Columns, DataSettings
 from recarena.reading.tables import place, read_table
 from recarena.registry import Registry
 
@@ -38,12 +39,12 @@ class _Sources:
 
 
 def load(
-    settings: DataSettings, filters: Filters, split: SplitSettings, registry: Registry
+    settings: DataSettings, filters: Filters, ties: Ties, seed: int, registry: Registry
 ) -> Dataset:
     sources = _locate(settings, registry)
-    dataset = in_order(_read(sources), split, settings.ordered)
+    dataset = in_order(_read(sources), ties, seed, settings.ordered)
     dataset = without_repeats(dataset, settings.repeats)
-    return _with_features(filtered(dataset, filters, split.seed), sources)
+    return _with_features(filtered(dataset, filters, seed), sources)
 
 
 def _locate(settings: DataSettings, registry: Registry) -> _Sources:

@@ -1,4 +1,4 @@
-"""The blocks of a suite that say which rows are used, and how they are split."""
+"""A suite's `dataset` block."""
 
 import codecs
 from pathlib import Path
@@ -7,15 +7,14 @@ from typing import Annotated, Any, Literal, Self
 import pandas as pd
 from pydantic import (
     Field,
-    NonNegativeInt,
     PlainValidator,
-    PositiveInt,
     ValidationInfo,
     model_validator,
 )
 
 from recarena.api.features import Kind
 from recarena.api.settings import Settings
+from recarena.data.repeats import Repeats
 
 
 def _source(given: Any, info: ValidationInfo) -> Path | pd.DataFrame:
@@ -28,7 +27,6 @@ def _source(given: Any, info: ValidationInfo) -> Path | pd.DataFrame:
 
 Source = Annotated[Path | pd.DataFrame, PlainValidator(_source)]
 Position = Annotated[int, Field(ge=0, strict=True)]
-Share = Annotated[float, Field(gt=0)]  # below 1 a share; from 1 on a number of users
 
 
 class Columns(Settings):
@@ -55,7 +53,7 @@ class DataSettings(Settings):
     time_format: str | None = None
     ordered: bool | None = None  # whether row order stands for time, where there are no times
     encoding: str | None = None
-    repeats: Literal["first", "last", "keep"] = "first"
+    repeats: Repeats = "first"
 
     @model_validator(mode="before")
     @classmethod
@@ -76,48 +74,4 @@ class DataSettings(Settings):
             codecs.lookup(self.encoding or "utf-8")
         except LookupError as error:
             raise ValueError(str(error)) from None
-        return self
-
-
-class Filters(Settings):
-    min_rating: float | None = None
-    sample_users: Share | None = None
-    core: PositiveInt = 1
-    min_user_rows: PositiveInt = 1
-    min_item_rows: PositiveInt = 1
-
-
-Method = Literal["leave_one_out", "temporal", "random", "kfold", "global_time", "users", "given"]
-_OPTIONS: dict[Method, set[str]] = {
-    "leave_one_out": set(),
-    "temporal": {"test", "valid"},
-    "random": {"test", "valid"},
-    "kfold": {"folds", "valid"},
-    "global_time": {"test", "valid", "at"},
-    "users": {"test", "valid", "pick"},
-    "given": {"valid"},
-}
-
-
-class SplitSettings(Settings):
-    shorthand = "method"
-
-    method: Method
-    ties: Literal["hash", "file"] = "hash"
-    seed: NonNegativeInt = 0
-    test: Share = 0.2
-    valid: Share = 0.1
-    folds: Annotated[int, Field(ge=2, le=100)] = 5
-    at: Annotated[int, Field(strict=True)] | str | None = None
-    pick: Literal["random", "last"] = "random"
-
-    @model_validator(mode="after")
-    def _options_fit(self) -> Self:
-        if idle := self.model_fields_set - _OPTIONS[self.method] - {"method", "ties", "seed"}:
-            raise ValueError(f"the {self.method} split has no setting {min(idle)!r}")
-        test = 1 / self.folds if self.method == "kfold" else self.test
-        if self.method != "users" and test + self.valid >= 1:
-            raise ValueError(
-                "`test` and `valid` are shares of all rows, and must leave some for training"
-            )
         return self

@@ -4,7 +4,6 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
 from importlib.resources.abc import Traversable
 from io import BytesIO
 from pathlib import PurePath
@@ -23,16 +22,6 @@ SEPARATORS = ("\t", "::", ";", ",", "|", " ")  # in order of preference, where t
 SAMPLE_LINES = 200
 _UNIT_SEPARATOR = "\x1f"  # stands in for `::`, since parsers take one character
 _LINE_BREAK = re.compile(r"\r\n|\r|\n")
-
-
-@dataclass(frozen=True)
-class Tables:
-    """A dataset's tables, under usual column names. A dataset plugin returns this."""
-
-    ratings: pd.DataFrame
-    users: pd.DataFrame | None = None
-    items: pd.DataFrame | None = None
-    tags: pd.DataFrame | None = None  # user, item, tag
 
 
 def place(table: pd.DataFrame, row: int | None = None) -> str:

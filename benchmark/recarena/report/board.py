@@ -4,11 +4,10 @@ import math
 from dataclasses import dataclass
 from pathlib import Path
 
-from recarena.evaluation.metrics import Metric
 from recarena.evaluation.statistics import ALPHA, Estimate, compare_all
-from recarena.protocol.tasks import PLAIN
 from recarena.report.rows import Row
-from recarena.store.records import Protocol, Reported, Results, UserResults, read_table
+from recarena.store.records import PLAIN, ProtocolRecord, Reported, Results
+from recarena.store.tables import UserResults, read_table
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,7 @@ class Board:
         return cls(results, {name: [rows[n] for n in order] for name, rows in tables.items()})
 
     @property
-    def protocol(self) -> Protocol:
+    def protocol(self) -> ProtocolRecord:
         return self.results.protocol
 
     @property
@@ -97,10 +96,10 @@ class Board:
         return [f"{name} {version}" for name, version in sorted(pairs)]
 
 
-def _rank(rows: list[Row], protocol: Protocol) -> None:
+def _rank(rows: list[Row], protocol: ProtocolRecord) -> None:
     """Set each row's rank, and test it against the best."""
     name = protocol.main_metric
-    sign = Metric.parse(name).sign
+    sign = protocol.metric_info[name].sign
     scored = [row for row in rows if row.main]
     scored.sort(key=lambda row: -sign * row.figures[name].value)
     if not scored:

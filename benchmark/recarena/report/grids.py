@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from recarena.evaluation.metrics import Metric
+from recarena.evaluation.metrics import MetricInfo
 from recarena.evaluation.statistics import Estimate
-from recarena.protocol.tasks import RATED
+from recarena.protocol.protocol import RATED
 from recarena.report.board import Board
 from recarena.report.rows import Row
 from recarena.store.records import Entry
@@ -37,14 +37,10 @@ class Grid:
         ]
 
 
-def _digits(metric: str) -> int:
-    return {"pairs": 0, "mape": 2, "novelty": 2}.get(Metric.parse(metric).kind, 4)
-
-
-def figure_cell(estimate: Estimate | None, metric: str, is_strong: bool = False) -> Cell:
+def figure_cell(estimate: Estimate | None, metric: MetricInfo, is_strong: bool = False) -> Cell:
     if estimate is None:
         return Cell("-")
-    digits = _digits(metric)
+    digits = metric.digits
     margin = "" if math.isnan(estimate.margin) else f"{estimate.margin:.{digits}f}"
     return Cell(f"{estimate.value:.{digits}f}", estimate.value, margin, is_strong)
 
@@ -55,6 +51,7 @@ def _seconds(seconds: float) -> Cell:
 
 def scores(board: Board, candidates: str) -> Grid:
     metrics, main = board.protocol.metrics, board.protocol.main_metric
+    info = board.protocol.metric_info
     has_seeds = any(len(row.seeds) > 1 for row in board.rows)
 
     def cells(row: Row) -> list[Cell]:
@@ -63,10 +60,10 @@ def scores(board: Board, candidates: str) -> Grid:
             Cell(str(row.rank or "-"), row.rank),
             Cell(row.label + " (cut short)" * row.is_cut_short + " *" * row.ties_best),
             *(
-                figure_cell(row.figures.get(name), name, name == main and row.ties_best)
+                figure_cell(row.figures.get(name), info[name], name == main and row.ties_best)
                 for name in metrics
             ),
-            *[Cell("-") if math.isnan(sd) else Cell(f"{sd:.{_digits(main)}f}", sd)] * has_seeds,
+            *[Cell("-") if math.isnan(sd) else Cell(f"{sd:.{info[main].digits}f}", sd)] * has_seeds,
             _seconds(row.cost["fit_seconds"]),
         ]
 
@@ -78,8 +75,12 @@ def scores(board: Board, candidates: str) -> Grid:
 def cold_scores(board: Board, candidates: str) -> Grid:
     """The figures of test users with no history, which do not order the board."""
     metrics = board.protocol.metrics
+    info = board.protocol.metric_info
     rows = [
-        [Cell(row.label), *(figure_cell(row.cold_figures.get(name), name) for name in metrics)]
+        [
+            Cell(row.label),
+            *(figure_cell(row.cold_figures.get(name), info[name]) for name in metrics),
+        ]
         for row in board.finished(candidates)
         if row.cold_figures
     ]
@@ -97,6 +98,7 @@ def claims(board: Board) -> list[Grid]:
     grids: dict[str, Grid] = {}
     for comparison in board.comparisons:
         claim, difference = comparison.reported, comparison.difference
+        info = board.protocol.metric_info.get(claim.metric, MetricInfo())
         grid = grids.setdefault(
             claim.source,
             Grid(claim.source, ["model", "metric", "reported", "measured", "difference"], []),
@@ -106,10 +108,10 @@ def claims(board: Board) -> list[Grid]:
                 Cell(claim.model),
                 Cell(f"{claim.metric} ({claim.candidates})" if several else claim.metric),
                 Cell(f"{claim.value:g}", claim.value),
-                figure_cell(comparison.measured, claim.metric),
+                figure_cell(comparison.measured, info),
                 Cell("-")
                 if difference is None
-                else Cell(f"{difference:+.{_digits(claim.metric)}f}", difference),
+                else Cell(f"{difference:+.{info.digits}f}", difference),
             ]
         )
     return list(grids.values())

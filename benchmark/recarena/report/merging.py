@@ -5,9 +5,8 @@ from pathlib import Path
 
 from recarena import files
 from recarena.errors import InputError
-from recarena.protocol.tasks import PLAIN
-from recarena.report.rows import row_label
-from recarena.store.records import Entry, Results, read_results, read_table
+from recarena.store.records import PLAIN, Entry, Results, read_results, row_label
+from recarena.store.tables import read_table
 
 # The parts of a protocol's identity, in the words of a refusal.
 _MUST_AGREE = {
@@ -58,6 +57,13 @@ def _refuse_other_protocol(
             raise InputError(
                 f"{first_folder} and {folder} cannot be merged: "
                 f"they differ in their {words}: {ours} against {theirs}"
+            )
+    for name, info in first.protocol.metric_info.items():
+        definition = other.protocol.metric_info.get(name, info).definition
+        if definition != info.definition:
+            raise InputError(
+                f"{first_folder} and {folder} cannot be merged: they differ in their {name}: "
+                f"{info.definition} against {definition}"
             )
     metric = first.protocol.main_metric
     if metric not in other.protocol.metrics:

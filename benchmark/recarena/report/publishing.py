@@ -24,7 +24,7 @@ def publish(sources: Sequence[Path], out: Path, warn: Callable[[str], None]) -> 
             _refuse_to_lose_rows(folder, results)
         if not is_source or len(sources) > 1:  # no suite's run could rebuild this board
             folder.write_marker(Marker(written_by="RecArena"))
-        folder.write_records(results, lambda run: tables[run.key])
+        folder.write_records(results, tables)
         board = Board.of(results, out)
         write_board(board, out, warn)
     return board
@@ -69,7 +69,11 @@ def write_index(out: Path, warn: Callable[[str], None]) -> Path | None:
             continue
         metric = board.protocol.main_metric
         best = next((row for row in board.tables[board.protocol.candidates[0]] if row.rank), None)
-        figure = grids.figure_cell(best.figures[metric], metric) if best else None
+        figure = (
+            grids.figure_cell(best.figures[metric], board.protocol.metric_info[metric])
+            if best
+            else None
+        )
         lines.append((folder.relative_to(index.parent).as_posix(), board, best, figure))
     files.write(index, render("index.md", mark=_INDEX_MARK, lines=lines))
     return index

@@ -7,15 +7,13 @@ from statistics import fmean
 import numpy as np
 
 from recarena.api.arrays import Array
-from recarena.evaluation.metrics import Metric, PerUser
+from recarena.api.metric import Ratio
+from recarena.evaluation.metrics import MetricInfo
 from recarena.evaluation.statistics import Estimate, Sample
-from recarena.store.records import Entry, Protocol, Status, UserResults
+from recarena.store.records import Entry, ProtocolRecord, Status, row_label
+from recarena.store.tables import Column, UserResults
 
 _LEAST_USERS = 20  # in a group that is shown
-
-
-def row_label(model: str, reranker: str) -> str:
-    return f"{model} + {reranker}" if reranker else model
 
 
 @dataclass
@@ -39,7 +37,7 @@ class Row:
         entry: Entry,
         reranker: str,
         candidates: str,
-        protocol: Protocol,
+        protocol: ProtocolRecord,
         tables: Sequence[UserResults],
     ) -> "Row":
         """`tables` holds the results of each of `entry.runs`."""
@@ -51,14 +49,14 @@ class Row:
             row._estimate([UserResults.joined(folds) for folds in by_seed.values()], protocol)
         return row
 
-    def _estimate(self, seeds: Sequence[UserResults], protocol: Protocol) -> None:
+    def _estimate(self, seeds: Sequence[UserResults], protocol: ProtocolRecord) -> None:
         users, groups = seeds[0].users, seeds[0].groups
         is_cold = (groups["history"] == 0) & protocol.has_cold_users
         for name in protocol.metrics:
-            column = self.reranker, self.candidates, name
+            column = Column(name, self.candidates, self.reranker)
             if column not in seeds[0].metrics:  # a merged board's second suite lacked it
                 continue
-            metric = Metric.parse(name)
+            metric = protocol.metric_info[name]
             values = [seed.metrics[column] for seed in seeds]
             sample = _sample(metric, values, users, ~is_cold)
             if sample:
@@ -115,20 +113,22 @@ class Row:
         }
 
 
-def _sample(metric: Metric, seeds: Sequence[PerUser], users: Array, chosen: Array) -> Sample | None:
+def _sample(
+    metric: MetricInfo, seeds: Sequence[Ratio], users: Array, chosen: Array
+) -> Sample | None:
     """The chosen results, with each user's folds added up. None if there is nothing to count."""
     if not chosen.any():
         return None
     _, owners = np.unique(users[chosen], return_inverse=True)
     pooled = [
-        PerUser(np.bincount(owners, seed.total[chosen]), np.bincount(owners, seed.weight[chosen]))
+        Ratio(np.bincount(owners, seed.total[chosen]), np.bincount(owners, seed.weight[chosen]))
         for seed in seeds
     ]
     return Sample.of(metric, pooled)
 
 
 def _by_group(
-    metric: Metric, seeds: Sequence[PerUser], users: Array, group_of: Array, chosen: Array
+    metric: MetricInfo, seeds: Sequence[Ratio], users: Array, group_of: Array, chosen: Array
 ) -> dict[int, Estimate]:
     estimates = {}
     for group in np.flatnonzero(np.bincount(group_of[chosen]) >= _LEAST_USERS):

@@ -10,12 +10,12 @@ from recarena.data.export import as_csv
 from recarena.report import sentences
 from recarena.report.board import Board
 from recarena.report.rows import Row
-from recarena.store.records import FORMAT, Protocol
+from recarena.store.records import FORMAT, ProtocolRecord
 
 _COST = ("fit_seconds", "score_seconds", "peak_mb")
 
 
-def _record(row: Row, protocol: Protocol) -> dict[str, Any]:
+def _record(row: Row, protocol: ProtocolRecord) -> dict[str, Any]:
     metrics = protocol.metrics
     entry, figures = row.entry, {name: row.figures.get(name) for name in metrics}
     record = {

@@ -11,10 +11,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescap
 from markupsafe import Markup, escape
 
 from recarena import files
-from recarena.data.hashing import digest
 from recarena.report import grids, markup, sentences
 from recarena.report.board import Board
 from recarena.report.tables import board_csv, board_json
+from recarena.store.fingerprints import keys
 
 _PAGE = "leaderboard.html"
 PICTURES = {"scores.svg": "Scores with intervals", "cost.svg": "Quality against training time"}
@@ -81,8 +81,8 @@ def _replace(folder: Path, contents: Mapping[str, str | None], warn: Callable[[s
 def _stamp(board: Board) -> str:
     """A digest of all that the pictures depend on."""
     paths = sorted(Path(__file__).parent.rglob("*"))
-    sources = [path.read_bytes() for path in paths if path.suffix in (".py", ".html")]
-    return digest(board.results.model_dump_json(), *sources)
+    sources = [path for path in paths if path.suffix in (".py", ".html")]
+    return keys.drawing(board.results.model_dump_json(), sources)
 
 
 def _is_drawn(folder: Path, stamp: str) -> bool:

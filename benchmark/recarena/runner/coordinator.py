@@ -1,175 +1,175 @@
 """Running a suite from end to end."""
 
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
-from recarena.errors import InputError
-from recarena.execution.jobs import Outcome
+from recarena.errors import Mistake, at
+from recarena.execution.job_maker import JobMaker
+from recarena.execution.outcomes import Outcome
 from recarena.execution.pool import Pool
 from recarena.execution.scheduling import Assignment, run_studies
 from recarena.execution.study import Study
-from recarena.execution.workers import Worker
-from recarena.protocol.experiment import Arena
+from recarena.protocol.experiment import Experiment
 from recarena.registry import Registry
 from recarena.report.board import Board
 from recarena.runner import succession
 from recarena.runner.display import Display
-from recarena.runner.recording import Recorder
+from recarena.runner.measuring import Measurer
+from recarena.runner.recording import Folds, Recorder, protocol_record
 from recarena.store.cache import Cache
+from recarena.store.fingerprints.data import DataKeys
 from recarena.store.folder import LOG, ResultsFolder, claim
 from recarena.store.records import Results
-from recarena.suite import plan
 from recarena.suite.file import SuiteFile
-from recarena.suite.inspection import Inspection
-from recarena.suite.plan import PlannedModel
+from recarena.suite.inspection import Inspection, inspection_task
+from recarena.suite.plan import Plan, PlannedModel
+from recarena.suite.preparing import dataset_of, experiment_on
 from recarena.suite.request import Request
-from recarena.text import counted
 
 
 def run_suite(file: SuiteFile, request: Request) -> tuple[Board, Path]:
     """Run or resume a suite. Returns its board, and the folder that holds it."""
-    run = _Run(file, request)
-    with ExitStack() as stack:
-        pool = Pool(run.suite, request, sum(m.is_chosen for m in run.planned), run.cache)
-        folder = stack.enter_context(claim(run.out))
+    registry = Registry()
+    listed = request.suite(file)
+    out = request.folder(listed)
+    added_before = succession.earlier_additions(out, listed, registry)
+    kept = [name for name in added_before if name not in request.add]
+    request = replace(request, add=[*kept, *request.add])
+    with file.placing_mistakes(), ExitStack() as stack:
+        plan = Plan(request.suite(file), registry, request.only, kept)
+        cache = Cache(out)
+        pool = Pool(plan, request, cache)
+        folder = stack.enter_context(claim(out))
         succession.refuse_published(folder)
-        display = stack.enter_context(Display(run.out / LOG, request.quiet))
+        display = stack.enter_context(Display(out / LOG, request.quiet))
         stack.enter_context(closing(pool))
-        return run.finish(folder, pool, display), run.out
+        return _Run(file, request, plan, folder, cache, pool, display).finish(), out
 
 
+@dataclass(frozen=True)
 class _Run:
-    """A request, checked as far as is possible without the data or the models' code."""
+    """A run that holds its folder and its workers."""
 
-    def __init__(self, file: SuiteFile, request: Request) -> None:
-        self.file = file
-        self.request = request
-        self.registry = Registry()
-        listed = request.suite(file)
-        self.out = request.folder(listed)
-        self.cache = Cache(self.out)
-        self.kept = succession.earlier_additions(self.out, listed, self.registry)
-        self.suite = request.suite(file, self.kept)
-        self.planned = plan.planned_models(self.suite, file, self.registry, request.only, self.kept)
-        self.reported = plan.reported_figures(self.suite, file, self.planned)
+    file: SuiteFile
+    request: Request
+    plan: Plan
+    folder: ResultsFolder
+    cache: Cache
+    pool: Pool
+    display: Display
 
-    def finish(self, folder: ResultsFolder, pool: Pool, display: Display) -> Board:
-        for problem in self.registry.problems:
-            display.warn(problem)
-        pool.connect()
-        inspected = pool.threads.submit(self._inspect, pool.workers[0])  # while the data loads
-        arena = Arena.of(self.suite, self.registry)
-        chosen = [planned for planned in self.planned if planned.is_chosen]
-        plan.check_needs(self.suite, self.file, chosen, arena.dataset)
-        models = self._studies(inspected.result(), arena)
+    def finish(self) -> Board:
+        for problem in self.plan.registry.problems:
+            self.display.warn(problem)
+        self.pool.connect()
+        inspected = self.pool.threads.submit(self._inspect_models)  # while the data loads
+        experiment = self._experiment()
+        data_keys = DataKeys.of(experiment)
+        maker = JobMaker(self.plan, experiment, data_keys, self.request.device)
+        models = self._studies(inspected.result(), maker)
         studies = [study for folds in models for study in folds]
 
-        heading = self._take_over(folder, arena, [folds[0].planned for folds in models], display)
-        pool.share(arena.shared())
-        _announce(display, arena, models, len(pool.runners))
-        recorder = Recorder(folder, self.cache, arena, heading, models, display.warn)
+        heading = self._heading(experiment, data_keys, models)
+        self._take_over_folder(heading, models)
+        data = data_keys.contents(experiment)
+        self.pool.share(data)
+        self.display.announce(heading, models, len(self.pool.runners))
 
-        def on_tick(running: list[Assignment]) -> None:
-            recorder.write_progress()  # at the first tick, this takes stale rows off the board
-            display.show(studies, running)
-
-        with ThreadPoolExecutor(1) as background:
-            if not all(study.is_done for study in studies):
-                background.submit(import_module, "recarena.report.plots")  # slow, and needed last
-            run_studies(studies, pool.runners, pool.threads, display.finished, on_tick)
+        measurer = Measurer(self.plan, experiment, self.cache)
+        recorder = Recorder(self.folder, measurer, data_keys, heading, models, self.display.warn)
+        self._run_jobs(studies, recorder)
         board = recorder.write_all()
 
-        self.cache.collect(keep=arena.shared(), kind="arrays")
+        self.cache.collect(keep=data, kind="arrays")
         if not self.request.is_partial:
-            keys = {*arena.shared(), *(key for study in studies for key in study.keys)}
-            succession.collect_superseded(folder, self.cache, keys)
+            in_use = {*data, *(run.key for run in board.results.runs)}
+            in_use.update(key for study in studies for key in study.keys)
+            succession.collect_superseded(self.folder, self.cache, in_use)
         return board
 
-    def _inspect(self, worker: Worker) -> list[PlannedModel]:
+    def _experiment(self) -> Experiment:
+        plan = self.plan
+        dataset = dataset_of(plan.suite, plan.registry)
+        plan.check_needs(dataset)
+        return experiment_on(dataset, plan.suite, plan.protocol)
+
+    def _inspect_models(self) -> list[PlannedModel]:
         """The models that were chosen or are known from before, with their parameters checked."""
         inspected = []
-        for planned in self.planned:
+        for planned in self.plan.models:
             inspection = self.cache.read_meta(planned.inspection_key, Inspection)
             if inspection is None and planned.is_chosen:
-                inspection = self._inspect_in(worker, planned)
+                inspection = self._inspect_in_worker(planned)
             if inspection is not None:
                 planned.inspection = inspection
                 inspected.append(planned)
         return inspected
 
-    def _inspect_in(self, worker: Worker, planned: PlannedModel) -> Inspection:
-        inspect = planned.inspector()
-        result = worker.call(lambda _: inspect(), planned.model.target)
+    def _inspect_in_worker(self, planned: PlannedModel) -> Inspection:
+        task = partial(inspection_task, planned.recipe, planned.search, planned.rerankers)
+        result = self.pool.workers[0].call(task, planned.recipe.target)
+        if isinstance(result, Mistake):
+            raise result.under(*planned.place)
         if isinstance(result, Outcome):
             planned.failure = result.fit
             return Inspection()
-        if result.mistake:
-            place, problem = result.mistake
-            raise self.file.error((*planned.place, *place), problem)
-        if planned.is_current():
+        if self.plan.is_current(planned):
             self.cache.write_meta(planned.inspection_key, result)
         return result
 
-    def _studies(self, inspected: Sequence[PlannedModel], arena: Arena) -> list[list[Study]]:
+    def _studies(self, inspected: list[PlannedModel], maker: JobMaker) -> list[Folds]:
         """For each model that will be on the board, its study on each fold."""
-        models = []
+        models: list[Folds] = []
+        n_folds = len(maker.experiment.folds)
         for planned in inspected:
-            try:
-                folds = [
-                    Study(planned, arena, fold, self.cache, self.request.device)
-                    for fold in range(len(arena.folds))
-                ]
-            except InputError as error:
-                raise self.file.error((*planned.place, "search"), str(error)) from None
+            with at(*planned.place, "search"):
+                folds = [Study(planned, fold, maker, self.cache) for fold in range(n_folds)]
             if planned.is_chosen or all(study.is_done for study in folds):
                 models.append(folds)
         return models
 
-    def _take_over(
-        self, folder: ResultsFolder, arena: Arena, models: list[PlannedModel], display: Display
-    ) -> Results:
-        """Make sure that the folder's board may be replaced. Returns the new one's heading."""
-        added = [*self.kept, *self.request.add]
-        shown = [planned.label for planned in models]
-        reproducing = replace(
-            self.request,
-            add=added,
-            only=shown if len(shown) < len(self.planned) else (),
-        )
-        heading = Results(
-            name=self.suite.name,
-            description=self.suite.description,
+    def _heading(self, experiment: Experiment, data_keys: DataKeys, models: list[Folds]) -> Results:
+        """The records without their entries. The command is the one that gives this very board."""
+        shown = [folds[0].planned.label for folds in models]
+        is_whole = len(shown) == len(self.plan.models)
+        reproducing = replace(self.request, only=() if is_whole else shown)
+        return Results(
+            name=self.plan.suite.name,
+            description=self.plan.suite.description,
             commands=[reproducing.command(self.file.path)],
-            protocol=arena.protocol,
+            protocol=protocol_record(experiment, data_keys),
             entries=[],
-            reported=self.reported,
+            reported=self.plan.reported,
         )
-        origin = succession.origin_of(self.file)
-        successor = succession.Successor(origin, heading, models, bool(self.request.only))
+
+    def _take_over_folder(self, heading: Results, models: list[Folds]) -> None:
+        """Make sure that the folder's board may be replaced, and mark the folder as this suite's."""
+        folder = self.folder
+        successor = succession.Successor(
+            origin=succession.origin_of(self.file),
+            heading=heading,
+            models=[folds[0].planned for folds in models],
+            is_only=bool(self.request.only),
+        )
         if dropped := successor.dropped_rows(folder):
-            display.say(f"No longer in the suite, or out of date: {', '.join(dropped)}.")
+            self.display.say(f"No longer in the suite, or out of date: {', '.join(dropped)}.")
         if folder.results and folder.marker is None:
-            display.say(
+            self.display.say(
                 f"An older RecArena wrote {self.cache.folder}, so its jobs run again. "
                 "Its .json, .pickle and .joblib files are no longer read."
             )
-        folder.write_marker(successor.marker(folder, added))
-        return heading
+        folder.write_marker(successor.marker(folder, self.request.add))
 
+    def _run_jobs(self, studies: list[Study], recorder: Recorder) -> None:
+        def on_tick(running: list[Assignment]) -> None:
+            recorder.write_progress()  # at the first tick, this takes stale rows off the board
+            self.display.show(studies, running)
 
-def _announce(display: Display, arena: Arena, models: list[list[Study]], n_workers: int) -> None:
-    sizes = ", ".join(
-        counted(arena.protocol.sizes[f"{noun}s"], noun) for noun in ("user", "item", "row")
-    )
-    line = f"{arena.suite.name}: {arena.dataset.name} ({sizes}), "
-    line += f"{counted(len(models), 'model')}, {counted(n_workers, 'worker')}"
-    if n_stored := sum(len(study.outcomes) for folds in models for study in folds):
-        line += f"; {counted(n_stored, 'finished job')} reused"
-    display.say(line)
-    for planned in (folds[0].planned for folds in models):
-        if planned.failure:
-            display.say(f"{planned.label}: {planned.failure.status}: {planned.failure.reason}")
+        if not all(study.is_done for study in studies):
+            self.pool.threads.submit(
+                import_module, "recarena.report.plots"
+            )  # slow, and needed last
+        run_studies(studies, self.pool.runners, self.pool.threads, self.display.finished, on_tick)

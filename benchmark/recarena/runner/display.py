@@ -13,11 +13,12 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
-from recarena.execution.jobs import Outcome, TrialJob
+from recarena.execution.jobs import TrialJob
+from recarena.execution.outcomes import Outcome
 from recarena.execution.scheduling import Assignment
 from recarena.execution.study import Study
-from recarena.store.records import Fit
-from recarena.text import duration
+from recarena.store.records import Fit, Results
+from recarena.text import counted, duration
 
 
 class Display:
@@ -52,10 +53,22 @@ class Display:
             if self._console.quiet:
                 warnings.warn(problem, stacklevel=1)
 
+    def announce(self, heading: Results, models: Sequence[Sequence[Study]], n_workers: int) -> None:
+        protocol = heading.protocol
+        sizes = [counted(protocol.sizes[f"{noun}s"], noun) for noun in ("user", "item", "row")]
+        line = f"{heading.name}: {protocol.dataset} ({', '.join(sizes)}), "
+        line += f"{counted(len(models), 'model')}, {counted(n_workers, 'worker')}"
+        if n_stored := sum(len(study.outcomes) for folds in models for study in folds):
+            line += f"; {counted(n_stored, 'finished job')} reused"
+        self.say(line)
+        for planned in (folds[0].planned for folds in models):
+            if planned.failure:
+                self.say(f"{planned.label}: {planned.failure.status}: {planned.failure.reason}")
+
     def finished(self, done: Assignment, outcome: Outcome) -> None:
         label = done.job.label
         self._seconds[label].append(done.seconds)
-        result = _result(outcome.fit, done.study.suite.main_metric)
+        result = _result(outcome.fit, done.study.metric.name)
         if outcome.failed_reranker:
             result = f"runs again without {outcome.failed_reranker}, which {result}"
         self.say(f"{label}, {_title(done)}: {result} ({duration(done.seconds)})", outcome.trace)
@@ -66,7 +79,7 @@ class Display:
         unfinished = [study for study in studies if not study.is_done]
         n_left = sum(study.n_jobs - len(study.outcomes) for study in unfinished)
         caption = f"jobs left: {n_left}; time left: {self._time_left(unfinished, running)}"
-        header = "model", "job", "epoch", f"best {studies[0].suite.main_metric}", "running"
+        header = "model", "job", "epoch", f"best {studies[0].metric.name}", "running"
         table = Table(*header, box=None, caption=caption, caption_justify="left")
         for now in running:
             epoch = str(len(now.fit.curve) + 1) if now.fit else "starting"
@@ -104,12 +117,12 @@ def _best_score(now: Assignment) -> float | None:
     study = now.study
     fits = [now.fit, study.outcomes[study.best_trial.key].fit if study.best_trial else None]
     scores = [fit.score for fit in fits if fit and fit.score is not None]
-    return max(scores, key=lambda score: study.sign * score, default=None)
+    return max(scores, key=lambda score: study.metric.info.sign * score, default=None)
 
 
 def _title(assignment: Assignment) -> str:
     study, job = assignment.study, assignment.job
-    fold = f"fold {study.fold + 1}, " if len(study.arena.folds) > 1 else ""
+    fold = f"fold {study.fold + 1}, " if len(study.maker.experiment.folds) > 1 else ""
     if isinstance(job, TrialJob):
         return f"{fold}trial {job.number + 1} of {study.budget}"
     return f"{fold}seed {job.seed}"

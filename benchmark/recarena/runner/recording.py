@@ -2,34 +2,49 @@
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from recarena import files
-from recarena.errors import InputError
 from recarena.execution.study import Study
-from recarena.protocol.experiment import Arena
+from recarena.protocol.experiment import Experiment
 from recarena.report.board import Board
 from recarena.report.writing import write_board, write_tables
-from recarena.serving.index import SERVING, Serving
-from recarena.store.cache import Cache
+from recarena.runner.measuring import Measurer
+from recarena.serving.index import SERVING, Served, Serving
+from recarena.store.fingerprints.data import DataKeys
 from recarena.store.folder import ResultsFolder
-from recarena.store.records import Entry, Results, Run, Trial
-from recarena.suite.schema import DEFAULT_TRIALS, Tuning
-from recarena.text import counted
+from recarena.store.records import Entry, ProtocolRecord, Results, Run, Trial
 
 _MOST_WRITING = 0.05  # the share of a run's time that may go into boards of part of it
+Folds = Sequence[Study]  # one model's study on each fold
+
+
+def protocol_record(experiment: Experiment, data_keys: DataKeys) -> ProtocolRecord:
+    protocol = experiment.protocol
+    return ProtocolRecord(
+        dataset=experiment.dataset.name,
+        sizes=experiment.sizes,
+        task=protocol.task.name,
+        description=experiment.describe(),
+        candidates=list(protocol.candidate_names),
+        metrics=[metric.name for metric in protocol.metrics],
+        metric_info={metric.name: metric.info for metric in protocol.metrics},
+        main_metric=protocol.main_metric.name,
+        identity=data_keys.identity,
+    )
 
 
 @dataclass
 class Recorder:
     folder: ResultsFolder
-    cache: Cache
-    arena: Arena
+    measurer: Measurer
+    data_keys: DataKeys
     heading: Results  # all but the entries
-    models: Sequence[Sequence[Study]]  # for each model, its study on each fold
+    models: Sequence[Folds]
     warn: Callable[[str], None]
     _n_written: int = -1
     _not_before: float = 0
+    _tables: dict[str, bytes] = field(default_factory=dict)
 
     def write_progress(self) -> None:
         """Rewrite the tables if more models have finished, and the last time is long enough ago."""
@@ -44,37 +59,31 @@ class Recorder:
         write_board(board, self.folder.path, self.warn)
         return board
 
-    def _finished(self) -> list[Sequence[Study]]:
+    def _finished(self) -> list[Folds]:
         return [folds for folds in self.models if all(study.is_done for study in folds)]
 
     def _record(self) -> Board:
         finished = self._finished()
         entries = [self._entry(folds) for folds in finished]
         results = self.heading.model_copy(update={"entries": entries})
-        self.folder.write_records(results, lambda run: self._table(run.key))
-        self.cache.write_meta(SERVING, Serving.of(self.arena, [folds[0] for folds in finished]))
+        self.folder.write_records(results, self._tables)
+        self.measurer.cache.write_meta(SERVING, self._serving(finished))
         self._n_written = len(finished)
         return Board.of(results, self.folder.path)
 
-    def _table(self, key: str) -> bytes:
-        table = self.cache.read(key, "users")
-        if table is None:
-            raise InputError(f"{self.cache.folder} changed during the run; run it again")
-        return table
-
-    def _entry(self, folds: Sequence[Study]) -> Entry:
+    def _entry(self, folds: Folds) -> Entry:
         planned = folds[0].planned
-        suite = self.arena.suite
+        suite = self.measurer.plan.suite
         entry = Entry(
             label=planned.label,
             model=planned.spec.name,
             status="ok",
-            budget=_budget(suite.tuning),
+            budget=suite.tuning.describe(),
             patience=suite.patience,
             sweep=planned.sweep,
             rerankers=list(planned.rerankers),
             uses_features=planned.spec.uses_features or bool(planned.rerankers),
-            versions=planned.code.versions,
+            versions=planned.key.code.versions,
         )
         if failure := next((study.failure for study in folds if study.failure), None):
             entry.status = "skipped" if failure.status == "skipped" else "failed"
@@ -84,25 +93,49 @@ class Recorder:
             first_seed = study.outcomes[study.finals[0].key]
             entry.params.append(first_seed.params)
             entry.reads_history = first_seed.reads_history
-            for proposal, trial in zip(study.proposals, study.trials, strict=True):
-                outcome = study.outcomes[trial.key]
-                used = {name: outcome.params.get(name, value) for name, value in proposal.items()}
-                entry.trials.append(Trial(fold=study.fold, params=used, fit=outcome.fit))
-            for job in study.finals:
-                checksum = files.checksum(self._table(job.key))
-                fit = study.outcomes[job.key].fit
-                entry.runs.append(
-                    Run(fold=study.fold, seed=job.seed, key=job.key, checksum=checksum, fit=fit)
-                )
+            entry.trials += _trials(study)
+            entry.runs += self._runs(study)
         return entry
 
+    def _runs(self, study: Study) -> list[Run]:
+        runs = []
+        for job in study.finals:
+            key, table = self.measurer.table(study, job)
+            self._tables[key] = table
+            fit = study.outcomes[job.key].fit
+            checksum = files.checksum(table)
+            runs.append(Run(fold=study.fold, seed=job.seed, key=key, checksum=checksum, fit=fit))
+        return runs
 
-def _budget(tuning: Tuning) -> str:
-    if tuning.trials == 0:
-        return "no tuning"
-    if tuning.sampler == "grid" and not tuning.trials:
-        size = "the whole grid"
-    else:
-        sampler = "TPE" if tuning.sampler == "tpe" else tuning.sampler
-        size = f"up to {counted(tuning.trials or DEFAULT_TRIALS, f'{sampler} trial')}"
-    return f"{size}, the defaults first, {'with median' if tuning.prune else 'without'} pruning"
+    def _serving(self, finished: Sequence[Folds]) -> Serving:
+        protocol = self.measurer.plan.protocol
+        first_fold = self.data_keys.folds[0]
+        models = {}
+        for study in (folds[0] for folds in finished if not folds[0].failure):
+            planned = study.planned
+            models[planned.label] = Served(
+                key=study.finals[0].key,
+                model=planned.spec.name,
+                new_users=planned.spec.new_users,
+                rerankers={
+                    name: (str(recipe.target), dict(recipe.params))
+                    for name, recipe in planned.rerankers.items()
+                },
+            )
+        return Serving(
+            task=protocol.task.name,
+            liked=protocol.task.liked,
+            exclude_seen=protocol.exclude_seen,
+            dataset=self.data_keys.dataset,
+            stage=first_fold.testing if protocol.refit else first_fold.tuning,
+            models=models,
+        )
+
+
+def _trials(study: Study) -> list[Trial]:
+    trials = []
+    for proposal, job in zip(study.proposals, study.trials, strict=True):
+        outcome = study.outcomes[job.key]
+        used = {name: outcome.params.get(name, value) for name, value in proposal.items()}
+        trials.append(Trial(fold=study.fold, params=used, fit=outcome.fit))
+    return trials

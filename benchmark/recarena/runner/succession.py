@@ -27,7 +27,7 @@ def earlier_additions(out: Path, suite: Suite, registry: Registry) -> list[str]:
     return [
         name
         for name in (marker.added if marker else [])
-        if name not in listed and registry.models.has(name)
+        if name not in listed and name in registry.models
     ]
 
 
@@ -62,7 +62,7 @@ class Successor:
             )
         cache = Cache(folder.path)
         runs = [run for e in folder.results.entries if e.label in dropped for run in e.runs]
-        if self.is_only and not all(cache.has(run.key, "users") for run in runs):
+        if self.is_only and not all(cache.has(run.key, "table") for run in runs):
             raise InputError(
                 f"--only would take {', '.join(dropped)} off the board in {folder.path}, since "
                 "their jobs are no longer stored. Run the whole suite, or choose another --out"

@@ -1,15 +1,12 @@
-"""Which stored files a finished run can recommend from."""
+"""Which cached files a finished run can recommend from."""
 
-from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any
 
 from pydantic import BaseModel
 
-from recarena.api.specs import Task
-from recarena.execution.study import Study
-from recarena.protocol.experiment import Arena
+from recarena.api.specs import TaskName
 
-SERVING = "serving"  # its key in the store
+SERVING = "serving"  # its key in the cache
 
 
 class Served(BaseModel):
@@ -20,31 +17,9 @@ class Served(BaseModel):
 
 
 class Serving(BaseModel):
-    task: Task
+    task: TaskName
+    liked: float
     exclude_seen: bool
-    dataset: str
-    stage: str  # whose known rows the models were fitted on
-    models: dict[str, Served]
-
-    @classmethod
-    def of(cls, arena: Arena, studies: Sequence[Study]) -> Self:
-        models = {
-            study.planned.label: Served(
-                key=study.finals[0].key,
-                model=study.planned.spec.name,
-                new_users=study.planned.spec.new_users,
-                rerankers={
-                    name: (str(r.target), dict(r.params))
-                    for name, r in study.planned.rerankers.items()
-                },
-            )
-            for study in studies
-            if not study.failure
-        }
-        return cls(
-            task=arena.suite.task,
-            exclude_seen=arena.suite.masks_seen,
-            dataset=arena.dataset_key,
-            stage=arena.stages[0][arena.suite.refit],
-            models=models,
-        )
+    dataset: str  # its key
+    stage: str  # the key of the stage whose known rows the models learned from
+    models: dict[str, Served]  # by label

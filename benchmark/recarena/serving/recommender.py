@@ -10,20 +10,21 @@ import pandas as pd
 from recarena.api.arrays import Array, Ragged
 from recarena.api.features import Feature, Features
 from recarena.api.inputs import NEW_USER, Context, Queries
+from recarena.api.metric import MOST_K
 from recarena.api.model import Reranker
 from recarena.data.dataset import Dataset
 from recarena.errors import InputError, unknown
-from recarena.evaluation.metrics import MOST_K
+from recarena.evaluation.lists import best, reranked
 from recarena.evaluation.scoring import batches, score_catalogue
 from recarena.execution import machine
-from recarena.protocol.tasks import clipped
+from recarena.protocol.tasks import TASKS
 from recarena.reading.attributes import feature_name
 from recarena.reading.cells import as_numbers
+from recarena.recipes import Recipe
 from recarena.registry import Registry
 from recarena.serving.index import SERVING, Serving
 from recarena.store.cache import Cache
 from recarena.store.pickles import thaw
-from recarena.suite.inspection import Recipe
 
 
 class Recommender:
@@ -42,7 +43,8 @@ class Recommender:
             )
         if label not in serving.models:
             raise InputError(unknown("finished model", label, serving.models))
-        self.served, self.task = serving.models[label], serving.task
+        self.served = serving.models[label]
+        self.task = TASKS[serving.task](serving.liked)
         self.exclude_seen = serving.exclude_seen
         pickled = cache.read(self.served.key, "model")
         is_whole = cache.has(serving.dataset, "arrays") and cache.has(serving.stage, "arrays")
@@ -65,7 +67,7 @@ class Recommender:
         reranker.fit(
             self.train,
             self.model,
-            Context(task=self.task, exclude_seen=self.exclude_seen, threads=machine.cores()),
+            Context(task=self.task.name, exclude_seen=self.exclude_seen, threads=machine.cores()),
         )
         return reranker
 
@@ -112,21 +114,24 @@ class Recommender:
         for rows in batches(len(queries), n_items):
             batch = queries.take(rows)
             masked = batch.histories if self.exclude_seen else batch.histories.tail(0)
-            scored = score_catalogue(self.model, batch, n_items, masked)
-            best = scored.best(max(k, self.reranker.depth if self.reranker else 0), keys[rows])
-            items = (best.reranked(self.reranker, batch) if self.reranker else best.items)[:, :k]
+            all_items, scores = score_catalogue(self.model, batch, n_items, masked)
+            depth = max(k, self.reranker.depth if self.reranker else 0)
+            items, best_scores = best(all_items, scores, depth, keys[rows])
+            if self.reranker:
+                items = reranked(self.reranker, batch, items, best_scores)
+            items = items[:, :k]
             owners, ranks = np.nonzero(items >= 0)
             parts.append(
                 (
                     rows[owners],
                     ranks + 1,
                     items[owners, ranks],
-                    scored.scores[owners, items[owners, ranks]],
+                    scores[owners, items[owners, ranks]],
                 )
             )
         row, rank, item, score = map(np.concatenate, zip(*parts, strict=True))
         titles = {"title": self._titles[item]} if len(self._titles) else {}
-        score = clipped(score, self.train) if self.task == "rating" else score
+        score = self.task.shown_scores(score, self.train)
         return pd.DataFrame(
             {
                 "row": row,
@@ -187,14 +192,14 @@ class Recommender:
 def _typed(name: str, like: Feature, text: str) -> Feature:
     """One value of an attribute, coded as the dataset codes it."""
     if like.kind == "text":
-        return replace(like, values=np.array([text], object))
+        return like.with_values(np.array([text], object))
     if like.kind == "numeric":
         if np.isnan(number := as_numbers(pd.Series([text], dtype="str"))).any() and text:
             raise InputError(f"{name} is a number, not {text!r}")
-        return replace(like, values=number)
+        return like.with_values(number)
     codes = {label.lower(): code for code, label in enumerate(like.labels)} | {"": -1}
     parts = text.split("|") if like.kind == "multi" else [text]
     if stray := [part for part in parts if part.lower() not in codes]:
         raise InputError(unknown(name, stray[0], like.labels))
     values = np.array([codes[part.lower()] for part in parts])
-    return replace(like, values=values[None] if like.kind == "multi" else values)
+    return like.with_values(values[None] if like.kind == "multi" else values)

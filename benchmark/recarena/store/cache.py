@@ -7,18 +7,15 @@ a file without our mark is never collected.
 import hashlib
 import os
 from collections.abc import Container, Mapping
-from dataclasses import is_dataclass
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-import joblib
-import numpy as np
 from pydantic import BaseModel, ValidationError
 
 from recarena import files
-from recarena.api.arrays import read_only
+from recarena.store import mapped
 
-Kind = Literal["meta", "model", "users", "arrays"]
+Kind = Literal["meta", "model", "lists", "table", "arrays"]
 Meta = TypeVar("Meta", bound=BaseModel)
 _MARK = b"RecArena cache"
 _SEAL_SIZE = len(_MARK) + hashlib.sha256().digest_size
@@ -64,14 +61,14 @@ class Cache:
             if self.has(key, "arrays"):
                 continue
             with files.replacing(self._path(key, "arrays")) as scratch:
-                joblib.dump(value, scratch)
+                mapped.dump(value, scratch)
                 seal = _seal(scratch, scratch.stat().st_size)
                 with scratch.open("ab") as file:
                     file.write(seal)
 
     def shared(self, key: str) -> Any:
         """An object from `share`. The caller has made sure that the cache `has` it."""
-        return _as_plain_arrays(joblib.load(self._path(key, "arrays"), mmap_mode="r"))
+        return mapped.load(self._path(key, "arrays"))
 
     def collect(self, keep: Container[str], kind: Kind | None = None) -> None:
         """Remove our files, of one kind or of all, whose keys are not in `keep`."""
@@ -95,14 +92,3 @@ def _seal(path: Path, size: int) -> bytes:
         while block := file.read(min(size - file.tell(), 2**20)):
             state.update(block)
     return _MARK + state.digest()
-
-
-def _as_plain_arrays(value: Any) -> Any:
-    """View mapped arrays as plain ones, in place: slices of np.memmap are slow."""
-    if isinstance(value, np.ndarray):
-        return read_only(np.asarray(value))
-    if isinstance(value, dict) or is_dataclass(value):
-        members = value if isinstance(value, dict) else vars(value)
-        for name, member in members.items():
-            members[name] = _as_plain_arrays(member)
-    return value

@@ -6,7 +6,7 @@ of our names belongs to someone else, and the command is refused.
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,10 +20,9 @@ from recarena.errors import InputError
 from recarena.store.records import (
     Damaged,
     Results,
-    Run,
     manifest_path,
     read_results,
-    users_path,
+    table_path,
     write_results,
 )
 
@@ -77,16 +76,16 @@ class ResultsFolder:
         files.write(self.path / MARKER, marker.model_dump_json())
         self.marker = marker
 
-    def write_records(self, results: Results, table_of: Callable[[Run], bytes]) -> None:
-        """Replace the records. `table_of` gives a run's Parquet file, if it is not here already."""
+    def write_records(self, results: Results, tables: Mapping[str, bytes]) -> None:
+        """Replace the records. `tables` holds each run's Parquet file, by key."""
         for run in results.runs:
-            path = users_path(self.path, run.key)
+            path = table_path(self.path, run.key)
             if not (path.is_file() and files.checksum(path.read_bytes()) == run.checksum):
-                files.write(path, table_of(run))
+                files.write(path, tables[run.key])
         write_results(self.path, results)
         former = {run.key for run in self.results.runs} if self.results else set()
         for key in former - {run.key for run in results.runs}:
-            users_path(self.path, key).unlink(missing_ok=True)
+            table_path(self.path, key).unlink(missing_ok=True)
         self.results = results
 
 

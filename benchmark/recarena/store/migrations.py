@@ -16,9 +16,22 @@ def from_format_1(results: Json) -> Json:
         "users without a history": "pooled",
         "features": "",  # not known
     }
+    protocol["metric_info"] = {name: _metric_info(name) for name in protocol["metrics"]}
     for entry in results["entries"]:
         _part_budget_from_patience(entry)
     return results | {"format": 2}
+
+
+def _metric_info(name: str) -> Json:
+    """Format 1 had built-in metrics only, and knew them by name."""
+    kind, _, k = name.partition("@")
+    return {
+        "definition": f"{kind}(k={k})" if k else f"{kind}()",
+        "lower_is_better": kind in ("rmse", "mse", "mae", "mape", "gini"),
+        "is_root": kind == "rmse",
+        "digits": {"pairs": 0, "mape": 2, "novelty": 2}.get(kind, 4),
+        "uses_features": kind == "diversity",
+    }
 
 
 def _part_budget_from_patience(entry: Json) -> None:

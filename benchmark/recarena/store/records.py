@@ -1,31 +1,30 @@
-"""The stored form of a finished run: `records/run.json`, and a Parquet file of per-user results for each fit."""
+"""`records/run.json`: the protocol of a finished run, and each model's trials and fits."""
 
 import json
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 from pydantic import BaseModel, Field, ValidationError
 
 from recarena import files
-from recarena.api.arrays import Array
-from recarena.api.settings import explain
-from recarena.api.specs import Task
+from recarena.api.settings import first_mistake
+from recarena.api.specs import TaskName
 from recarena.errors import InputError
-from recarena.evaluation.metrics import PerUser
+from recarena.evaluation.metrics import MetricInfo
 from recarena.store import migrations
 
 FORMAT = 2
+PLAIN = ""  # in place of a re-ranker's name, for a model's own row
 Status = Literal["ok", "failed", "skipped"]
 Key = Annotated[str, Field(pattern=r"^[0-9a-f]+$")]
 
 
 class Damaged(InputError):
     """A record that is not as it was written."""
+
+
+def row_label(model: str, reranker: str) -> str:
+    return f"{model} + {reranker}" if reranker else model
 
 
 class Epoch(BaseModel):
@@ -35,7 +34,7 @@ class Epoch(BaseModel):
 
 
 class Fit(BaseModel):
-    """What one job did. Only a final fit has `score_seconds` and `remarks`."""
+    """What one job did."""
 
     status: Status | Literal["pruned"] = "ok"
     reason: str = ""
@@ -44,15 +43,16 @@ class Fit(BaseModel):
     ending: Literal["last epoch", "patience", "time limit"] | None = None  # if it had epochs
     fit_seconds: float = 0
     peak_mb: float = 0
-    score_seconds: dict[str, float] = {}
+    hardware: str = ""
+    # Only a final fit has the rest.
+    score_seconds: dict[str, float] = {}  # by candidate set
     rerank_seconds: dict[str, dict[str, float]] = {}  # by re-ranker, then by candidate set
     reranker_failures: dict[str, str] = {}  # the reason, by re-ranker
     remarks: list[str] = []
-    hardware: str = ""
 
     @property
     def is_usable(self) -> bool:
-        """Whether it has a validation score to compare, though it may have been cut short."""
+        """Whether it has a validation score to compare, though it may have been pruned."""
         return self.status in ("ok", "pruned")
 
     @property
@@ -67,6 +67,8 @@ class Trial(BaseModel):
 
 
 class Run(BaseModel):
+    """A final fit, which was tested."""
+
     fold: int
     seed: int
     key: Key  # names its Parquet file
@@ -75,6 +77,8 @@ class Run(BaseModel):
 
 
 class Entry(BaseModel):
+    """One model with its settings: a row of the board, and one more for each re-ranker."""
+
     label: str
     model: str
     status: Status
@@ -85,13 +89,15 @@ class Entry(BaseModel):
     reads_history: bool = True
     sweep: dict[str, Any] = {}
     rerankers: list[str] = []
-    params: list[dict[str, Any]] = []  # all of them, as chosen for each fold
+    params: list[dict[str, Any]] = []  # all of them, as used on each fold
     versions: dict[str, str] = {}
     trials: list[Trial] = []
     runs: list[Run] = []
 
 
 class Reported(BaseModel):
+    """A figure from a paper."""
+
     source: str
     model: str
     candidates: str
@@ -99,13 +105,14 @@ class Reported(BaseModel):
     value: float
 
 
-class Protocol(BaseModel):
+class ProtocolRecord(BaseModel):
     dataset: str
     sizes: dict[str, int]
-    task: Task
+    task: TaskName
     description: list[str]
     candidates: list[str]
     metrics: list[str]
+    metric_info: dict[str, MetricInfo]
     main_metric: str
     identity: dict[str, str]  # what must agree for two boards to be merged
 
@@ -120,7 +127,7 @@ class Results(BaseModel):
     name: str
     description: str = ""
     commands: list[str]
-    protocol: Protocol
+    protocol: ProtocolRecord
     entries: list[Entry]
     reported: list[Reported] = []
 
@@ -132,14 +139,15 @@ class Results(BaseModel):
     def readers_of_features(self) -> list[str]:
         """The models and metrics whose figures may depend on the feature files."""
         models = [entry.label for entry in self.entries if entry.uses_features and entry.runs]
-        return models + [name for name in self.protocol.metrics if name.startswith("diversity")]
+        metrics = [name for name, info in self.protocol.metric_info.items() if info.uses_features]
+        return models + metrics
 
 
 def manifest_path(folder: Path) -> Path:
     return folder / "records" / "run.json"
 
 
-def users_path(folder: Path, key: str) -> Path:
+def table_path(folder: Path, key: str) -> Path:
     return folder / "records" / f"{key}.parquet"
 
 
@@ -172,89 +180,11 @@ def read_results(folder: Path) -> Results:
             raise damaged
         return Results.model_validate(content)
     except ValidationError as error:
-        raise Damaged("{} is damaged at {}: {}".format(path, *explain(error))) from None
+        mistake = first_mistake(error)
+        raise Damaged(f"{path} is damaged at {mistake.place}: {mistake}") from None
     except (json.JSONDecodeError, UnicodeError, KeyError, TypeError, AttributeError):
         raise damaged from None
 
 
 def _checksum(content: object) -> str:
     return files.checksum(json.dumps(content, sort_keys=True).encode())
-
-
-def read_table(folder: Path, run: Run) -> bytes:
-    """A run's Parquet file."""
-    path = users_path(folder, run.key)
-    content = path.read_bytes() if path.is_file() else b""
-    try:
-        if run.checksum and files.checksum(content) != run.checksum:
-            raise ValueError("the checksum differs")
-        if not run.checksum:
-            UserResults.from_parquet(content)
-    except (ValueError, KeyError, OSError, pa.ArrowException):
-        raise Damaged(f"{path} is missing or damaged; run its suite again") from None
-    return content
-
-
-@dataclass(frozen=True, eq=False)
-class UserResults:
-    """One fit's test, with an entry for each tested user. It holds no id and no row of the dataset."""
-
-    users: Array
-    groups: dict[str, Array]  # a count for each user, as its number of binary digits
-    metrics: Mapping[tuple[str, str, str], PerUser]  # by re-ranker, candidate set and metric
-
-    @classmethod
-    def joined(cls, folds: Sequence["UserResults"]) -> "UserResults":
-        """Several folds, one after the other. A user may then have several entries."""
-        if len(folds) == 1:
-            return folds[0]
-        columns = [column for column in folds[0].metrics if all(column in f.metrics for f in folds)]
-        return cls(
-            np.concatenate([fold.users for fold in folds]),
-            {name: np.concatenate([f.groups[name] for f in folds]) for name in folds[0].groups},
-            {
-                column: PerUser(
-                    np.concatenate([fold.metrics[column].total for fold in folds]),
-                    np.concatenate([fold.metrics[column].weight for fold in folds]),
-                )
-                for column in columns
-            },
-        )
-
-    def to_parquet(self) -> bytes:
-        columns = {
-            "user": self.users.astype(np.int32),
-            **{name: g.astype(np.int8) for name, g in self.groups.items()},
-        }
-        for names, values in self.metrics.items():
-            columns["/".join(("total", *names[::-1]))] = values.total
-            if (values.weight != 1).any():
-                columns["/".join(("weight", *names[::-1]))] = values.weight
-        sink = pa.BufferOutputStream()
-        encodings = {
-            "use_dictionary": list(columns)[1:],
-            "column_encoding": {"user": "DELTA_BINARY_PACKED"},
-        }
-        pq.write_table(
-            pa.table(columns),
-            sink,
-            compression="zstd",
-            store_schema=False,
-            write_statistics=False,
-            **encodings,
-        )
-        return bytes(sink.getvalue())
-
-    @classmethod
-    def from_parquet(cls, content: bytes) -> "UserResults":
-        table = pq.ParquetFile(pa.BufferReader(content)).read(use_threads=False)
-        columns = {name: table[name].to_numpy() for name in table.column_names}
-        users, metrics = columns.pop("user"), {}
-        for name, total in columns.items():
-            if name.startswith("total/"):
-                _, metric, candidates, reranker = name.split("/", 3)
-                weight = columns.get(name.replace("total", "weight", 1), np.ones(len(users)))
-                metrics[reranker, candidates, metric] = PerUser(total, weight)
-        return cls(
-            users, {name: group for name, group in columns.items() if "/" not in name}, metrics
-        )

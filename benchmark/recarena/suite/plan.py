@@ -1,28 +1,27 @@
-"""From a suite's entries to the rows of a board. Whatever is wrong is refused here, before any training."""
+"""From a suite to the rows of its board. What is wrong is refused here, before any training."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property
 from itertools import product
 from typing import Any
 
-from recarena.api.settings import refuse_unknown
 from recarena.api.specs import ModelSpec, Need
 from recarena.data.dataset import Dataset
-from recarena.data.hashing import digest
-from recarena.errors import InputError, unknown
-from recarena.evaluation.metrics import check_name
-from recarena.protocol.tasks import PLAIN
+from recarena.errors import InputError, Mistake, Place, at, refuse_unknown, unknown
+from recarena.recipes import Recipe, Target
 from recarena.registry import Registry
-from recarena.report.rows import row_label
-from recarena.store.fingerprints.code import Code, CodeReader
-from recarena.store.records import Fit, Reported
-from recarena.suite.file import Place, SuiteFile
-from recarena.suite.inspection import Inspection, Recipe, inspect
-from recarena.suite.schema import MOST_ROWS, ModelEntry, Suite
+from recarena.store.fingerprints import keys
+from recarena.store.fingerprints.code import CodeReader
+from recarena.store.fingerprints.keys import ComponentKey
+from recarena.store.records import PLAIN, Fit, Reported, row_label
+from recarena.suite.choices import named_metric, protocol_of
+from recarena.suite.inspection import Inspection
+from recarena.suite.schema import MOST_ROWS, Claims, ModelEntry, Suite
 from recarena.tuning.space import Space, as_data
 
+# For each need: its wording in a refusal, and the test of a dataset.
 _NEEDS: dict[Need, tuple[str, Callable[[Dataset], object]]] = {
     "ratings": ("a rating column", lambda data: data.has_ratings),
     "times": ("a time column", lambda data: data.has_times),
@@ -41,201 +40,189 @@ class PlannedModel:
     label: str
     place: Place
     spec: ModelSpec
-    model: Recipe
-    search: Space | None
+    recipe: Recipe
+    key: ComponentKey
+    search: Space | None  # None leaves it to the model
     sweep: dict[str, Any]
     rerankers: dict[str, Recipe]
-    code: Code
-    params_code: Code  # from Python, a parameter may be a function
-    reranker_code: dict[str, Code]
+    reranker_keys: dict[str, ComponentKey]
     is_chosen: bool = True  # else it joins the board only if its results are stored
     inspection: Inspection = field(default_factory=Inspection)
     failure: Fit | None = None  # of the inspection
 
     @property
-    def key(self) -> str:
-        return digest(self.code.fingerprint, self.params_code.fingerprint)
-
-    @property
-    def rerankers_key(self) -> str:
-        return digest(
-            [
-                (name, r.params, self.reranker_code[name].fingerprint)
-                for name, r in self.rerankers.items()
-            ]
-        )
+    def row_labels(self) -> list[str]:
+        return [row_label(self.label, reranker) for reranker in (PLAIN, *self.rerankers)]
 
     @property
     def settings_key(self) -> str:
-        search = None if self.search is None else as_data(self.search)
-        return digest(self.spec.name, self.model.params, search, list(self.rerankers))
-
-    @property
-    def importable_code(self) -> dict[str, str]:
-        pairs = [
-            (self.model, self.code),
-            *zip(self.rerankers.values(), self.reranker_code.values(), strict=True),
-        ]
-        return {r.target: code.fingerprint for r, code in pairs if isinstance(r.target, str)}
-
-    def is_current(self) -> bool:
-        codes = self.code, self.params_code, *self.reranker_code.values()
-        return all(code.is_current() for code in codes)
+        return keys.settings(self.spec.name, self.recipe.params, self._space, list(self.rerankers))
 
     @property
     def inspection_key(self) -> str:
-        search = None if self.search is None else as_data(self.search)
-        return digest("inspection", self.key, search, self.rerankers_key)
+        return keys.inspection(self.key, self._space, self.reranker_keys)
 
-    def inspector(self) -> Callable[[], Inspection]:
-        return partial(inspect, self.model, self.search, self.rerankers)
+    @property
+    def _space(self) -> dict[str, Any] | None:
+        return None if self.search is None else as_data(self.search)
 
 
-def planned_models(
-    suite: Suite,
-    file: SuiteFile,
-    registry: Registry,
-    only: Sequence[str] = (),
-    kept: Sequence[str] = (),
-) -> list[PlannedModel]:
-    if sum(math.prod(map(len, entry.sweep.values())) for entry in suite.models) > MOST_ROWS:
-        raise file.error(
-            ("models",), f"with its sweeps this is past the limit of {MOST_ROWS:,} rows"
-        )
-    found: list[PlannedModel] = []
-    reader, labels = CodeReader(), set()
-    for number, entry in enumerate(suite.models):
-        try:
-            found += _spread(entry, ("models", number), suite, registry, reader)
-        except InputError as error:
-            raise file.error(
-                ("models", number), "; ".join([str(error), *_broken(error, registry)])
-            ) from None
-    for planned in found:
-        for label in (row_label(planned.label, name) for name in (PLAIN, *planned.rerankers)):
-            if label in labels:
-                raise file.error(
-                    planned.place, f"{label!r} is repeated; give each entry its own `name`"
-                )
-            labels.add(label)
-        is_named = planned.label in only or planned.spec.name in only
-        planned.is_chosen = is_named if only else planned.label not in kept
-        if planned.is_chosen and suite.task not in planned.spec.tasks:
-            tasks = " and ".join(planned.spec.tasks)
-            raise file.error(
-                planned.place,
-                f"{planned.spec.name} cannot do the {suite.task} task, only {tasks}",
+class Plan:
+    """A suite with its plugins looked up. It has read no data, and imported no model.
+
+    Args:
+        suite: The suite.
+        registry: What is installed.
+        only: The labels or model names to run. If there are none, all are.
+        kept: The labels that stay only if their results are stored.
+    """
+
+    def __init__(
+        self, suite: Suite, registry: Registry, only: Sequence[str] = (), kept: Sequence[str] = ()
+    ) -> None:
+        self.suite = suite
+        self.registry = registry
+        self.protocol = protocol_of(suite, registry)
+        self._reader = CodeReader()
+        self.models = self._all_models()
+        self._choose(only, kept)
+        self.metric_keys = {
+            metric.name: ComponentKey.of(metric.recipe, self._reader)
+            for metric in self.protocol.metrics
+        }
+        self.reported: list[Reported] = []
+        for number, claims in enumerate(suite.reported):
+            with at("reported", number):
+                self.reported += self._reported(claims)
+
+    @property
+    def chosen(self) -> list[PlannedModel]:
+        return [planned for planned in self.models if planned.is_chosen]
+
+    @cached_property
+    def validation_key(self) -> str:
+        main_metric = self.metric_keys[self.protocol.main_metric.name]
+        return keys.validation(self.protocol, main_metric, self.suite.patience)
+
+    def components_of(self, planned: PlannedModel) -> list[tuple[Target, ComponentKey]]:
+        """All the plugins that a worker imports for this model's jobs."""
+        main_metric = self.protocol.main_metric
+        components = [
+            (planned.recipe.target, planned.key),
+            (main_metric.recipe.target, self.metric_keys[main_metric.name]),
+        ]
+        for name, recipe in planned.rerankers.items():
+            components.append((recipe.target, planned.reranker_keys[name]))
+        return components
+
+    def is_current(self, planned: PlannedModel) -> bool:
+        """If code has been edited since, a worker may have run other code than the keys say."""
+        return all(key.is_current() for _, key in self.components_of(planned))
+
+    def check_needs(self, dataset: Dataset) -> None:
+        wants: list[tuple[Place, str, Sequence[Need]]] = [
+            (("task",), f"the {self.suite.task} task", self.protocol.task.needs),
+            *((planned.place, planned.spec.name, planned.spec.needs) for planned in self.chosen),
+            *((("metrics",), named.name, named.metric.needs) for named in self.protocol.metrics),
+        ]
+        for place, who, needs in wants:
+            for wording, is_met in (_NEEDS[need] for need in needs):
+                if not is_met(dataset):
+                    raise Mistake(f"{who} needs {wording}, and {dataset.name} has none", place)
+
+    def _all_models(self) -> list[PlannedModel]:
+        entries = self.suite.models
+        if sum(math.prod(map(len, entry.sweep.values())) for entry in entries) > MOST_ROWS:
+            problem = f"with its sweeps this is past the limit of {MOST_ROWS:,} rows"
+            raise Mistake(problem, ("models",))
+        models: list[PlannedModel] = []
+        for number, entry in enumerate(entries):
+            with at("models", number):
+                models += self._spread(entry, ("models", number))
+        labels: set[str] = set()
+        for planned in models:
+            if repeated := labels.intersection(planned.row_labels):
+                problem = f"{min(repeated)!r} is repeated; give each entry its own `name`"
+                raise Mistake(problem, planned.place)
+            labels.update(planned.row_labels)
+        return models
+
+    def _spread(self, entry: ModelEntry, place: Place) -> Iterator[PlannedModel]:
+        """A model for each point of the entry's sweep."""
+        target: Target
+        if isinstance(entry.model, str):
+            spec = self.registry.models.find(entry.model).spec
+            target = spec.target
+            usual_label = entry.model if "/" in entry.model else spec.name
+        else:
+            spec = ModelSpec(entry.model.__name__, entry.model.__qualname__, (self.suite.task,))
+            target = entry.model
+            usual_label = spec.name
+        rerankers = self._rerankers(entry)
+        reranker_keys = {
+            name: ComponentKey.of(recipe, self._reader) for name, recipe in rerankers.items()
+        }
+        for values in product(*entry.sweep.values()):
+            sweep = dict(zip(entry.sweep, values, strict=True))
+            label = entry.name or usual_label
+            if sweep:
+                label += f" ({', '.join(f'{name}={value}' for name, value in sweep.items())})"
+            recipe = Recipe(target, entry.params | sweep)
+            yield PlannedModel(
+                label=label,
+                place=place,
+                spec=spec,
+                recipe=recipe,
+                key=ComponentKey.of(recipe, self._reader),
+                search=entry.search,
+                sweep=sweep,
+                rerankers=rerankers,
+                reranker_keys=reranker_keys,
             )
-    known = [name for planned in found for name in (planned.label, planned.spec.name)]
-    for name in only:
-        if name not in known:
-            raise InputError(f"--only: {unknown('model of this suite', name, known)}")
-    return found
 
+    def _rerankers(self, entry: ModelEntry) -> dict[str, Recipe]:
+        if entry.rerank and not self.protocol.makes_lists:
+            raise Mistake(f"a re-ranker orders lists, and the {self.suite.task} task has none")
+        rerankers = {}
+        for given in entry.rerank:
+            target = self.registry.rerankers.find(given.reranker).spec.target
+            rerankers[given.name or given.reranker] = Recipe(target, given.params)
+        if len(rerankers) < len(entry.rerank):
+            raise Mistake("a re-ranker is repeated; give each its own `name`")
+        return rerankers
 
-def _broken(error: InputError, registry: Registry) -> list[str]:
-    return (
-        [problem for problem in registry.problems if "broken" in problem]
-        if "unknown" in str(error)
-        else []
-    )
+    def _choose(self, only: Sequence[str], kept: Sequence[str]) -> None:
+        known = [name for planned in self.models for name in (planned.label, planned.spec.name)]
+        for name in only:
+            if name not in known:
+                raise InputError(f"--only: {unknown('model of this suite', name, known)}")
+        for planned in self.models:
+            spec = planned.spec
+            if only:
+                planned.is_chosen = planned.label in only or spec.name in only
+            else:
+                planned.is_chosen = planned.label not in kept
+            if planned.is_chosen and self.suite.task not in spec.tasks:
+                can_do = " and ".join(spec.tasks)
+                problem = f"{spec.name} cannot do the {self.suite.task} task, only {can_do}"
+                raise Mistake(problem, planned.place)
 
-
-def _spread(
-    entry: ModelEntry, place: Place, suite: Suite, registry: Registry, reader: CodeReader
-) -> list[PlannedModel]:
-    if isinstance(entry.model, str):
-        spec = registry.models.find(entry.model).spec
-    else:
-        spec = ModelSpec(entry.model.__name__, entry.model.__qualname__, (suite.task,))
-    target = spec.target if isinstance(entry.model, str) else entry.model
-    if entry.rerank and suite.task == "rating":
-        raise InputError("a re-ranker orders lists, and the rating task has none")
-    rerankers = {
-        given.name or given.reranker: Recipe(
-            registry.rerankers.find(given.reranker).spec.target, given.params
-        )
-        for given in entry.rerank
-    }
-    if len(rerankers) < len(entry.rerank):
-        raise InputError("a re-ranker is repeated; give each its own `name`")
-    reranker_code = {name: reader.read(recipe.target) for name, recipe in rerankers.items()}
-    code = reader.read(target)
-    spread = []
-    for values in product(*entry.sweep.values()):
-        sweep = dict(zip(entry.sweep, values, strict=True))
-        label = entry.name or (
-            entry.model if isinstance(entry.model, str) and "/" in entry.model else spec.name
-        )
-        label += (
-            f" ({', '.join(f'{name}={value}' for name, value in sweep.items())})" if sweep else ""
-        )
-        recipe = Recipe(target, entry.params | sweep)
-        spread.append(
-            PlannedModel(
-                label,
-                place,
-                spec,
-                recipe,
-                entry.search,
-                sweep,
-                rerankers,
-                code,
-                reader.read(recipe.params),
-                reranker_code,
-            )
-        )
-    return spread
-
-
-def check_needs(
-    suite: Suite, file: SuiteFile, chosen: Sequence[PlannedModel], dataset: Dataset
-) -> None:
-    wants: list[tuple[Place, str, Need]] = [
-        (c.place, c.spec.name, need) for c in chosen for need in c.spec.needs
-    ]
-    if suite.task == "rating":
-        wants.insert(0, (("task",), "the rating task", "ratings"))
-    of_metric: dict[str, Need] = {"diversity": "genres", "mape": "ratings"}
-    wants += [
-        (("metrics",), m, of_metric[kind])
-        for m in suite.all_metrics
-        if (kind := m.partition("@")[0]) in of_metric
-    ]
-    for place, who, need in wants:
-        what, is_met = _NEEDS[need]
-        if not is_met(dataset):
-            raise file.error(place, f"{who} needs {what}, and {dataset.name} has none")
-
-
-def reported_figures(
-    suite: Suite, file: SuiteFile, everyone: Sequence[PlannedModel]
-) -> list[Reported]:
-    labels = [row_label(c.label, name) for c in everyone for name in (PLAIN, *c.rerankers)]
-    figures = []
-    for number, claims in enumerate(suite.reported):
-        candidates = claims.candidates or suite.candidates[0]
-        for label, values in claims.figures.items():
-            try:
-                checked = {
-                    check_name(metric, suite.task): value for metric, value in values.items()
-                }
-                for kind, names, known in (
-                    ("row", [label], labels),
-                    ("candidate set", [candidates], suite.candidates),
-                    ("metric of this suite", list(checked), suite.all_metrics),
-                ):
-                    refuse_unknown(kind, names, known)
-            except ValueError as error:
-                raise file.error(("reported", number, "figures", label), str(error)) from None
-            figures += [
-                Reported(
-                    source=claims.source,
-                    model=label,
-                    candidates=candidates,
-                    metric=metric,
-                    value=value,
-                )
-                for metric, value in checked.items()
-            ]
-    return figures
+    def _reported(self, claims: Claims) -> Iterator[Reported]:
+        protocol = self.protocol
+        candidates = claims.candidates or protocol.candidate_names[0]
+        labels = [label for planned in self.models for label in planned.row_labels]
+        for label, figures in claims.figures.items():
+            with at("figures", label):
+                refuse_unknown("row", [label], labels)
+                refuse_unknown("candidate set", [candidates], protocol.candidate_names)
+                for metric, value in figures.items():
+                    if metric not in self.metric_keys:  # it may be spelled another way
+                        metric = named_metric(metric, protocol.task, self.registry).name
+                    refuse_unknown("metric of this suite", [metric], self.metric_keys)
+                    yield Reported(
+                        source=claims.source,
+                        model=label,
+                        candidates=candidates,
+                        metric=metric,
+                        value=value,
+                    )

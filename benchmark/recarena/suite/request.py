@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from recarena.suite.file import SuiteFile, shipped
+from recarena.suite.file import SuiteFile
+from recarena.suite.finding import shipped
 from recarena.suite.schema import MOST_SEEDS, Suite
 
 
@@ -29,14 +30,14 @@ class Request:
         """Whether the whole suite may need stored results that this run does not."""
         return bool(self.only) or self.trials is not None or self.seeds is not None
 
-    def suite(self, file: SuiteFile, more_models: Sequence[str] = ()) -> Suite:
+    def suite(self, file: SuiteFile) -> Suite:
         """The file's suite, with this request's changes."""
         suite = file.suite(**self.settings)
         changes = dict(self.settings)
-        if added := [*more_models, *self.add]:
-            changes["models"] = [*suite.models, *added]
+        if self.add:
+            changes["models"] = [*suite.models, *self.add]
         if self.trials is not None:
-            changes["tuning"] = suite.tuning.model_dump() | {"trials": self.trials}
+            changes["tuning"] = dict(suite.tuning) | {"trials": self.trials}
         if isinstance(self.seeds, int):
             changes["seeds"] = _first_seeds(suite, self.seeds)
         elif self.seeds is not None:

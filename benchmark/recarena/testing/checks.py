@@ -9,15 +9,17 @@ import numpy as np
 from recarena.api.arrays import Array
 from recarena.api.inputs import Context
 from recarena.api.model import Model
-from recarena.api.specs import ModelSpec, Task
-from recarena.evaluation.metrics import Metric
+from recarena.api.specs import ModelSpec, TaskName
+from recarena.errors import Mistake
 from recarena.evaluation.scoring import checked, scores_of
 from recarena.execution.fitting import epochs
-from recarena.protocol.experiment import Arena
-from recarena.protocol.folds import Stage
-from recarena.protocol.tasks import evaluate_ranking, evaluate_rating
+from recarena.execution.jobs import Validation
+from recarena.protocol.experiment import Experiment
+from recarena.recipes import Recipe
 from recarena.registry import Registry
-from recarena.suite.inspection import Recipe, inspect
+from recarena.suite.choices import named_metric
+from recarena.suite.inspection import inspect
+from recarena.suite.preparing import experiment_of
 from recarena.suite.schema import Suite
 from recarena.testing.synthetic import planted
 
@@ -25,24 +27,25 @@ _QUERIES = 24
 
 
 @cache
-def _stage(task: Task) -> Stage:
+def _experiment(task: TaskName) -> Experiment:
     tables = planted()
     dataset = {"path": tables.ratings, "users": tables.users, "items": tables.items}
     suite = Suite.model_validate({"dataset": dataset, "task": task, "models": ["any"]})
-    return Arena.of(suite, Registry()).folds[0].tuning
+    return experiment_of(suite, Registry())
 
 
 class Subject:
     """A model, fitted once on planted data for the checks to share."""
 
-    def __init__(self, recipe: Recipe, task: Task, device: str) -> None:
+    def __init__(self, recipe: Recipe, task: TaskName, device: str) -> None:
         self.recipe, self.task, self.context = (
             recipe,
             task,
             Context(seed=1, device=device, task=task),
         )
-        self.stage = _stage(self.task)
-        self.queries = self.stage.holdout.list_queries(np.arange(_QUERIES))
+        self.protocol = _experiment(task).protocol
+        self.stage = _experiment(task).folds[0].tuning
+        self.queries = self.stage.cases.queries.take(np.arange(_QUERIES))
         self.items = np.tile(np.arange(self.stage.known.n_items), (_QUERIES, 1))
 
     def fitted(self, most_epochs: int | None = None) -> Model:
@@ -60,6 +63,13 @@ class Subject:
     def scores(self) -> Array:
         return scores_of(self.model, self.queries, self.items)
 
+    def figure(self, metric_name: str) -> float:
+        """On validation."""
+        task = self.protocol.task
+        metric = named_metric(metric_name, task, Registry())
+        validation = Validation(task, self.protocol.candidate_names[0], metric, patience=1)
+        return validation.score(self.stage, self.model)
+
     def agree(self, actual: Array, expected: Array, problem: str) -> None:
         tolerance = 1e-3 * expected.std() + 1e-5 * np.abs(expected).max()
         if (gap := np.abs(actual - expected).max()) > tolerance:
@@ -67,8 +77,10 @@ class Subject:
 
 
 def parameters_and_search_space_are_valid(subject: Subject) -> None:
-    if mistake := inspect(subject.recipe, None, {}).mistake:
-        raise AssertionError("at {}: {}".format(*mistake))
+    try:
+        inspect(subject.recipe, None, {})
+    except Mistake as mistake:
+        raise AssertionError(f"at {mistake.place}: {mistake}") from None
 
 
 def scores_are_finite_and_of_the_right_shape(subject: Subject) -> None:
@@ -135,22 +147,20 @@ def a_snapshot_outlasts_further_training(subject: Subject) -> None:
 
 
 def it_learns_planted_structure(subject: Subject) -> None:
-    train, holdout = subject.stage.known, subject.stage.holdout
-    if subject.task == "rating":
-        error = Metric("rmse").figure(
-            evaluate_rating(subject.model, train, holdout, ["rmse"], 0)["rmse"]
-        )
-        if error > (bar := 0.93 * holdout.ratings.flat()[1].std()):
+    stage = subject.stage
+    if subject.protocol.makes_lists:
+        recall = subject.figure("recall@30")
+        chance = float(np.mean(30 / (stage.known.n_items - stage.cases.seen.lengths)))
+        if recall < 1.35 * chance:
+            raise AssertionError(f"recall@30 is {recall:.2f}, where chance is {chance:.2f}")
+    else:
+        error = subject.figure("rmse")
+        bar = 0.93 * stage.cases.ratings.values.std()
+        if error > bar:
             raise AssertionError(
-                f"RMSE is {error:.3f}, hardly better than the mean rating; {bar:.3f} or less would pass"
+                f"RMSE is {error:.3f}, hardly better than the mean rating; "
+                f"{bar:.3f} or less would pass"
             )
-        return
-    recall = evaluate_ranking(subject.model, train, holdout, "full", ["recall@30"])[
-        "recall@30"
-    ].total.mean()
-    chance = float(np.mean(30 / (train.n_items - holdout.revealed.histories.lengths)))
-    if recall < 1.35 * chance:
-        raise AssertionError(f"recall@30 is {recall:.2f}, where chance is {chance:.2f}")
 
 
 _CHECKS: tuple[Callable[[Subject], None], ...] = (
@@ -168,7 +178,7 @@ _CHECKS: tuple[Callable[[Subject], None], ...] = (
 
 def run_checks(
     model: str | ModelSpec | type[Model],
-    task: Task | None = None,
+    task: TaskName | None = None,
     params: Mapping[str, Any] | None = None,
     device: str = "cpu",
 ) -> Iterator[tuple[str, str]]:
@@ -193,7 +203,7 @@ def run_checks(
 
 def check_model(
     model: str | ModelSpec | type[Model],
-    task: Task | None = None,
+    task: TaskName | None = None,
     params: Mapping[str, Any] | None = None,
     device: str = "cpu",
 ) -> None:

@@ -35,7 +35,7 @@ def write_plugin(name: str, folder: Path, registry: Registry) -> None:
         or package in sys.stdlib_module_names
         or find_spec(package)
     )
-    if name in registry.models.offers or is_installed:
+    if name in registry.models.by_name or is_installed:
         raise InputError(f"{name!r} is the name of an installed model or package; choose another")
     values = {"name": name, "package": package}
     for source, target in _FILES.items():

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from recarena.reading.tables import Tables
+from recarena.api.tables import Tables
 
 _TASTES = 4
 _ON_TASTE = 0.85  # the share of a user's rows that follow their taste

@@ -22,9 +22,9 @@ from optuna.trial import FrozenTrial, TrialState, create_trial
 
 from recarena.errors import InputError
 from recarena.store.records import Fit
-from recarena.suite.schema import DEFAULT_TRIALS, MOST_TRIALS, Tuning
 from recarena.tuning.pruning import curve_of
-from recarena.tuning.space import Range, Space
+from recarena.tuning.settings import DEFAULT_TRIALS, MOST_TRIALS, Tuning
+from recarena.tuning.space import Dimension, Range, Space
 
 Params = dict[str, Any]
 _REDRAWS = 50  # before a small space counts as used up
@@ -98,18 +98,21 @@ class Search:
         size = math.prod(map(len, axes.values()))
         return [self._decoded(study.ask(self.distributions).params) for _ in range(size)]
 
-    # Optuna takes only plain values as choices, so each choice travels as JSON.
     def _encoded(self, params: Params) -> Params:
-        return {
-            name: params[name] if isinstance(d, Range) else _choice(d, params[name])
-            for name, d in self.space.items()
-        }
+        """Optuna takes only plain values as choices, so each choice travels as JSON."""
+        encoded = {}
+        for name, dimension in self.space.items():
+            value = params[name]
+            encoded[name] = value if isinstance(dimension, Range) else _choice(dimension, value)
+        return encoded
 
     def _decoded(self, params: Params) -> Params:
-        return {
-            name: _tidy(params[name], d) if isinstance(d, Range) else json.loads(params[name])
-            for name, d in self.space.items()
-        }
+        decoded = {}
+        for name, dimension in self.space.items():
+            value = params[name]
+            is_range = isinstance(dimension, Range)
+            decoded[name] = _rounded(value, dimension) if is_range else json.loads(value)
+        return decoded
 
 
 def _hashable(value: Any) -> object:
@@ -119,43 +122,46 @@ def _hashable(value: Any) -> object:
 
 
 def _choice(choices: list[Any], value: Any) -> str:
+    """The listed choice that equals the value: a default of 1.0 is the choice 1."""
     return json.dumps(choices[choices.index(value)])
 
 
-def _tidy(value: float, span: Range) -> float:
-    """Few digits, so that the board shows exactly what ran."""
-    digits = 12 if span.step or span.high - span.low < 0.1 * abs(span.high) else 3
-    return value if span.is_whole else min(max(float(f"{value:.{digits}g}"), span.low), span.high)
+def _rounded(value: float, span: Range) -> float:
+    """Three digits, so that the board shows exactly what ran. A narrow range needs more."""
+    if span.is_whole:
+        return value
+    is_narrow = span.high - span.low < 0.1 * abs(span.high)
+    digits = 12 if span.step or is_narrow else 3
+    return min(max(float(f"{value:.{digits}g}"), span.low), span.high)
 
 
-def _distribution(dimension: Range | list[Any]) -> BaseDistribution:
+def _distribution(dimension: Dimension) -> BaseDistribution:
     if not isinstance(dimension, Range):
         return CategoricalDistribution([json.dumps(choice) for choice in dimension])
     if dimension.is_whole:
-        return IntDistribution(
-            int(dimension.low), int(dimension.high), dimension.log, max(1, int(dimension.step or 1))
-        )
+        step = max(1, int(dimension.step or 1))
+        return IntDistribution(int(dimension.low), int(dimension.high), dimension.log, step)
     return FloatDistribution(dimension.low, dimension.high, dimension.log, dimension.step)
 
 
-def _count(dimension: Range | list[Any]) -> int:
+def _count(dimension: Dimension) -> int:
+    """The number of its points in a grid."""
     if not isinstance(dimension, Range):
         return len(dimension)
-    return (
-        int((dimension.high - dimension.low) / dimension.step + 1e-9) + 1
-        if dimension.step
-        else dimension.points
-    )
+    if not dimension.step:
+        return dimension.points
+    n_steps = (dimension.high - dimension.low) / dimension.step
+    return int(n_steps + 1e-9) + 1  # 0.3 / 0.1 is just under 3
 
 
-def _points(dimension: Range | list[Any]) -> list[Any]:
+def _points(dimension: Dimension) -> list[Any]:
+    """Its distinct points in a grid."""
     if not isinstance(dimension, Range):
         return list(dict.fromkeys(json.dumps(choice) for choice in dimension))
     count = _count(dimension)
-    high = dimension.low + dimension.step * (count - 1) if dimension.step else dimension.high
-    values = (np.geomspace if dimension.log else np.linspace)(
-        dimension.low, min(high, dimension.high), count
-    )
-    return list(
-        dict.fromkeys(round(value) if dimension.is_whole else float(value) for value in values)
-    )
+    last = dimension.high
+    if dimension.step:
+        last = min(last, dimension.low + dimension.step * (count - 1))
+    spread = np.geomspace if dimension.log else np.linspace
+    values = spread(dimension.low, last, count).tolist()
+    return list(dict.fromkeys(map(round, values) if dimension.is_whole else values))

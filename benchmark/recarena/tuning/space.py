@@ -28,7 +28,10 @@ class Range(Settings):
         return isinstance(self.low, int) and isinstance(self.high, int)
 
 
-def _dimension(given: Any) -> Range | list[Any]:
+Dimension = Range | list[Any]  # the values that one parameter may take
+
+
+def _dimension(given: Any) -> Dimension:
     if isinstance(given, Range | Mapping):
         return Range.model_validate(given)
     if not isinstance(given, list | tuple) or not given:
@@ -41,7 +44,8 @@ SPACE: TypeAdapter[Space] = TypeAdapter(Space)
 
 
 def as_data(space: Space) -> dict[str, Any]:
+    """The space as a suite would write it."""
     return {
-        name: d.model_dump(exclude_defaults=True) if isinstance(d, Range) else d
-        for name, d in space.items()
+        name: values.model_dump(exclude_defaults=True) if isinstance(values, Range) else values
+        for name, values in space.items()
     }

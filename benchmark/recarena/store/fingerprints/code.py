@@ -14,7 +14,7 @@ from importlib.util import find_spec, resolve_name
 from pathlib import Path
 
 import recarena
-from recarena.data.hashing import digest
+from recarena.store.fingerprints.digest import digest
 from recarena.store.fingerprints.libraries import Libraries, Library
 from recarena.store.fingerprints.live_code import describe
 

@@ -10,7 +10,7 @@ from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
 
-from recarena.data.hashing import digest
+from recarena.store.fingerprints.digest import digest
 
 
 @dataclass(frozen=True, order=True)

@@ -1,0 +1,95 @@
+"""Making the jobs of one run, each under its key."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from recarena.execution.jobs import FinalJob, TrialJob, Validation
+from recarena.execution.predicting import TestPlan
+from recarena.protocol.experiment import Experiment
+from recarena.store.fingerprints import keys
+from recarena.store.fingerprints.data import DataKeys
+from recarena.suite.plan import Plan, PlannedModel
+from recarena.tuning.pruning import Curve
+
+LEAST_DEPTH = 100  # of stored lists, so that a metric with a k up to this needs no new fit
+
+
+@dataclass(frozen=True)
+class JobMaker:
+    """`searched` holds the parameters that the search set; the rest are the suite's and model's."""
+
+    plan: Plan
+    experiment: Experiment
+    data_keys: DataKeys
+    device: str
+
+    def trial(
+        self,
+        planned: PlannedModel,
+        fold: int,
+        searched: dict[str, Any],
+        number: int,
+        earlier_curves: tuple[Curve, ...],
+    ) -> TrialJob:
+        suite = self.plan.suite
+        seed = suite.tuning.seed
+        return TrialJob(
+            key=keys.trial(self._training_key(planned, fold, searched, seed), earlier_curves),
+            keeps_model=seed in suite.seeds and not suite.refit,  # for that final seed to take
+            number=number,
+            earlier_curves=earlier_curves,
+            **self._common_fields(planned, fold, searched, seed),
+        )
+
+    def final(
+        self, planned: PlannedModel, fold: int, searched: dict[str, Any], seed: int
+    ) -> FinalJob:
+        protocol = self.plan.protocol
+        stage = self.data_keys.folds[fold].testing
+        keeps_model = fold == 0 and seed == self.plan.suite.seeds[0]  # for `bench recommend`
+        depth = max(LEAST_DEPTH, *(named.metric.k for named in protocol.metrics))
+        training = self._training_key(planned, fold, searched, seed)
+        test = TestPlan(
+            task=protocol.task,
+            candidate_sets=protocol.candidate_names,
+            depth=depth,
+            with_ratings=self.experiment.dataset.has_ratings,
+            rerankers=planned.rerankers,
+        )
+        return FinalJob(
+            key=keys.final(training, stage, protocol, depth, planned.reranker_keys, keeps_model),
+            keeps_model=keeps_model,
+            testing_stage=stage,
+            refit=protocol.refit,
+            test=test,
+            **self._common_fields(planned, fold, searched, seed),
+        )
+
+    def _training_key(
+        self, planned: PlannedModel, fold: int, searched: dict[str, Any], seed: int
+    ) -> str:
+        stage = self.data_keys.folds[fold].tuning
+        return keys.training(
+            planned.key, searched, seed, self.device, stage, self.plan.validation_key
+        )
+
+    def _common_fields(
+        self, planned: PlannedModel, fold: int, searched: dict[str, Any], seed: int
+    ) -> dict[str, Any]:
+        suite, protocol = self.plan.suite, self.plan.protocol
+        first_set = protocol.candidate_names[0]
+        return {
+            "label": planned.label,
+            "model": replace(planned.recipe, params={**planned.recipe.params, **searched}),
+            "seed": seed,
+            "validation": Validation(
+                protocol.task, first_set, protocol.main_metric, suite.patience
+            ),
+            "tuning_stage": self.data_keys.folds[fold].tuning,
+            "time_limit": suite.time_limit,
+            "code": {
+                target: key.code.fingerprint
+                for target, key in self.plan.components_of(planned)
+                if isinstance(target, str)
+            },
+        }

@@ -1,0 +1,92 @@
+"""Fingerprints of an experiment. They hash what a split or a sampler made, and not its code."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from recarena.api.cases import Stage
+from recarena.api.features import Features
+from recarena.api.inputs import Train
+from recarena.api.randomness import mix
+from recarena.data.dataset import Dataset
+from recarena.protocol.experiment import Experiment
+from recarena.store.fingerprints.digest import digest
+
+
+@dataclass(frozen=True)
+class FoldKeys:
+    tuning: str
+    testing: str
+
+
+@dataclass(frozen=True)
+class DataKeys:
+    """The keys under which an experiment's data is cached."""
+
+    dataset: str
+    folds: list[FoldKeys]
+    identity: dict[str, str]  # what must agree for two boards to be merged
+
+    @classmethod
+    def of(cls, experiment: Experiment) -> "DataKeys":
+        folds = [FoldKeys(_stage(fold.tuning), _stage(fold.testing)) for fold in experiment.folds]
+        identity = _identity(experiment)
+        ids = experiment.dataset.user_ids.keys, experiment.dataset.item_ids.keys
+        return cls(digest(identity, folds[0].testing, *ids), folds, identity)
+
+    def contents(self, experiment: Experiment) -> dict[str, object]:
+        """What workers and `bench recommend` read, by key."""
+        contents: dict[str, object] = {self.dataset: experiment.dataset}
+        for keys, fold in zip(self.folds, experiment.folds, strict=True):
+            contents[keys.tuning] = fold.tuning
+            contents[keys.testing] = fold.testing
+        return contents
+
+
+def _stage(stage: Stage) -> str:
+    known, cases = stage.known, stage.cases
+    return digest(
+        digest(known.n_users, known.n_items, known.users, known.items, known.ratings, known.times),
+        _features(known),
+        digest(cases.users, cases.queries.histories.lengths, cases.seen.lengths, cases.keys),
+        digest(cases.exclude_seen, *cases.targets.flat(), cases.ratings.values),
+        {name: digest(items.lengths, items.values) for name, items in stage.candidates.items()},
+    )
+
+
+def _features(train: Train) -> str:
+    def one_side(features: Features) -> dict[str, str]:
+        return {
+            name: digest(feature.kind, *feature.arrays(), feature.labels)
+            for name, feature in features.columns.items()
+        }
+
+    return digest(one_side(train.user_features), one_side(train.item_features))
+
+
+def _identity(experiment: Experiment) -> dict[str, str]:
+    """Published boards hold these values, so the way that each is made must never change."""
+    protocol, folds, rows = experiment.protocol, experiment.folds, experiment.dataset.rows
+    negatives = [
+        {name: digest(*fold.test_negatives(name).flat()) for name in fold.testing.candidates}
+        for fold in folds
+    ]
+    is_masked = protocol.exclude_seen or not protocol.makes_lists
+    return {
+        "task": protocol.task.identity,
+        "data": _rows_in_any_order(experiment.dataset),
+        "split": digest(rows.users, rows.items, protocol.seed, *(fold.parts for fold in folds)),
+        "candidates": digest(negatives),
+        "candidate sets": ", ".join(protocol.candidate_names),
+        "refit settings": str(protocol.refit).lower(),
+        "seen items": "masked" if is_masked else "ranked",
+        "users without a history": "apart" if experiment.has_cold_users else "pooled",
+        "features": _features(folds[0].testing.known),
+    }
+
+
+def _rows_in_any_order(dataset: Dataset) -> str:
+    words = mix(dataset.row_keys("fingerprint", 0), dataset.rows.ratings.view(np.uint32))
+    if dataset.has_times:
+        words = mix(words, dataset.rows.times)
+    return digest(int(words.sum()))

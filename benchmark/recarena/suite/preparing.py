@@ -1,0 +1,36 @@
+"""From a suite to its dataset, and on to its experiment."""
+
+from recarena.data.dataset import Dataset
+from recarena.protocol.experiment import Experiment
+from recarena.protocol.fixed_negatives import FixedNegatives
+from recarena.protocol.protocol import Protocol
+from recarena.reading.interactions import read_rows
+from recarena.reading.loading import load
+from recarena.reading.tables import place
+from recarena.registry import Registry
+from recarena.suite.choices import protocol_of
+from recarena.suite.schema import Suite
+
+
+def dataset_of(suite: Suite, registry: Registry) -> Dataset:
+    return load(suite.dataset, suite.filters, suite.split.ties, suite.split.seed, registry)
+
+
+def experiment_on(dataset: Dataset, suite: Suite, protocol: Protocol) -> Experiment:
+    return Experiment.of(dataset, protocol, _fixed_negatives(suite, dataset))
+
+
+def experiment_of(suite: Suite, registry: Registry) -> Experiment:
+    """Both steps at once, for a caller that trains none of the suite's models."""
+    protocol = protocol_of(suite, registry)
+    return experiment_on(dataset_of(suite, registry), suite, protocol)
+
+
+def _fixed_negatives(suite: Suite, dataset: Dataset) -> FixedNegatives | None:
+    settings = suite.dataset
+    if settings.negatives is None:
+        return None
+    ids_only = settings.columns.model_copy(update={"rating": None, "time": None})
+    table = read_rows(settings.negatives, settings.model_copy(update={"columns": ids_only}))
+    users = dataset.user_ids.find(table["user"])
+    return FixedNegatives(place(table), users, dataset.item_ids.find(table["item"]))
