@@ -120,6 +120,8 @@ class DatasetSpec:
         layout: `sequences` for lines of `user item item ...`.
         target: For any other layout, `"package.module:function"` from the folder to `Tables`.
         bundled: `"package/path/to/file"`, where an installed package carries a copy.
+        has_split: Whether its `Tables` hold a ready-made test.
+        repeats: `keep` where returning to an item is part of the data.
     """
 
     name: str
@@ -131,6 +133,8 @@ class DatasetSpec:
     layout: Literal["table", "sequences"] = "table"
     target: str | None = None
     bundled: str | None = None
+    has_split: bool = False
+    repeats: Literal["first", "last", "keep"] | None = None
 
 
 @hookspec

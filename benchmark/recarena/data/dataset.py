@@ -57,12 +57,16 @@ class Rows:
     ratings: Array
     times: Array
     parts: Array  # TRAIN, VALID or TEST in a ready-made split; else all TRAIN
+    events: Array | None = None  # indices into the dataset's `event_names`
+    sessions: Array | None = None  # any numbers that tell a user's sessions or baskets apart
+    is_target: Array | None = None  # False for a row that is only history; None if there is none
 
     def __len__(self) -> int:
         return len(self.users)
 
     def take(self, rows: Array) -> "Rows":
-        return Rows(*(read_only(column[rows]) for column in vars(self).values()))
+        columns = {name: column for name, column in vars(self).items() if column is not None}
+        return Rows(**{name: read_only(column[rows]) for name, column in columns.items()})
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +80,9 @@ class Dataset:
     has_ratings: bool
     has_times: bool
     has_order: bool = True  # False where neither times nor row order say what came first
+    has_cases: bool = False  # whether held-out rows came as histories, each with its target
+    keeps_repeats: bool = False
+    event_names: tuple[str, ...] = ()
     tags: pd.DataFrame | None = None  # user and item indices, tag
     notes: tuple[str, ...] = ()  # what reading and filtering did, for the board
 

@@ -39,6 +39,6 @@ def make_cases(
         targets=Ragged.grouped(rows.items[held_out], case_numbers, len(users)),
         ratings=Ragged.grouped(rows.ratings[held_out], case_numbers, len(users)),
         seen=revealed.histories,
-        exclude_seen=protocol.exclude_seen and protocol.makes_lists,
+        exclude_seen=protocol.masks_seen(dataset),
         keys=mix(salt(f"holdout {part}", protocol.seed), dataset.user_ids.keys[users]),
     )

@@ -32,6 +32,10 @@ class Experiment:
         return any(has_cold_users_apart(fold.testing.cases, self.protocol) for fold in self.folds)
 
     @property
+    def masks_seen(self) -> bool:
+        return self.protocol.masks_seen(self.dataset)
+
+    @property
     def sizes(self) -> dict[str, int]:
         """Of the dataset, and of the first fold's parts."""
         dataset = self.dataset
@@ -46,7 +50,7 @@ class Experiment:
         protocol = self.protocol
         lines = [*self.dataset.notes, *self.split_notes, *protocol.task.describe()]
         if protocol.makes_lists:
-            lines += [one.describe(protocol.exclude_seen) for one in protocol.candidate_sets]
+            lines += [one.describe(self.masks_seen) for one in protocol.candidate_sets]
         for number, fold in enumerate(self.folds, 1):
             prefix = f"Fold {number}: " if len(self.folds) > 1 else ""
             lines += [prefix + note for note in fold.notes]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from recarena.api.sampler import Sampler
 from recarena.api.split import Split
 from recarena.api.task import Task
+from recarena.data.dataset import Dataset
 from recarena.evaluation.metrics import NamedMetric
 
 FULL = "full"  # the candidate set of all items
@@ -39,7 +40,7 @@ class Protocol:
     split_name: str
     seed: int  # of the split and the negatives
     candidate_sets: tuple[CandidateSet, ...]  # the first one tunes and orders the board
-    exclude_seen: bool
+    exclude_seen: bool | None  # None leaves it to the dataset
     metrics: tuple[NamedMetric, ...]
     main_metric: NamedMetric  # it tunes, stops training and orders the board
     refit: bool
@@ -47,6 +48,11 @@ class Protocol:
     @property
     def candidate_names(self) -> tuple[str, ...]:
         return tuple(candidate_set.name for candidate_set in self.candidate_sets)
+
+    def masks_seen(self, dataset: Dataset) -> bool:
+        """By default seen items are masked, unless users return to them."""
+        wanted = not dataset.keeps_repeats if self.exclude_seen is None else self.exclude_seen
+        return wanted and self.makes_lists
 
     @property
     def makes_lists(self) -> bool:

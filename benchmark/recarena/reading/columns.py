@@ -38,6 +38,8 @@ USUAL_NAMES: dict[str, tuple[tuple[str, ...], ...]] = {
         (*(f"{n}id" for n in _THINGS["item"]), "asin", "isbn", "sku"),
         _THINGS["item"],
     ),
+    "event": (),
+    "session": (),
     "rating": (
         ("rating", "ratings"),
         ("score", "stars", "overall", "bookrating", "userrating", "rate"),

@@ -31,7 +31,12 @@ def read_rows(source: Traversable | pd.DataFrame, settings: DataSettings) -> pd.
         raise InputError(f"{place(table)} has no rows")
     found = find_columns(table, columns)
     rows = pd.DataFrame(
-        {role: cells.ids(table, found[role]) for role in ("user", "item")}, index=table.index
+        {
+            role: cells.ids(table, found[role])
+            for role in ("user", "item", "event", "session")
+            if role in found
+        },
+        index=table.index,
     )
     if "rating" in found and not _is_blank(table[found["rating"]]):
         rows["rating"] = cells.ratings(table, found["rating"])

@@ -1,10 +1,9 @@
 """From a suite's `dataset` block to a `Dataset`."""
 
 import gc
-from dataclasses import dataclass, field, replace
-from importlib.resources.abc import Traversable
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from pkgutil import resolve_name
 
 import numpy as np
 import pandas as pd
@@ -17,42 +16,40 @@ from recarena.data.filters import Filters, filtered
 from recarena.data.ordering import Ties, in_order
 from recarena.data.repeats import without_repeats
 from recarena.errors import InputError, unknown
-from recarena.reading import downloads, layouts
+from recarena.reading import layouts
 from recarena.reading.attributes import feature_name, read_attributes, to_features
 from recarena.reading.cells import as_text, in_one_unit
 from recarena.reading.columns import find_columns, is_header
 from recarena.reading.interactions import read_rows
+from recarena.reading.named import named_sources
 from recarena.reading.settings import Columns, DataSettings
+from recarena.reading.sources import Source, Sources
 from recarena.reading.tables import place, read_table
 from recarena.registry import Registry
 
-Source = Traversable | pd.DataFrame
-
-
-@dataclass
-class _Sources:
-    name: str
-    settings: DataSettings
-    parts: dict[int, Source]
-    beside: dict[str, Source] = field(default_factory=dict)  # users, items, tags
-    notes: tuple[str, ...] = ()
-
 
 def load(
-    settings: DataSettings, filters: Filters, ties: Ties, seed: int, registry: Registry
+    settings: DataSettings,
+    filters: Filters,
+    ties: Ties,
+    seed: int,
+    registry: Registry,
+    target_events: Sequence[str] = (),
 ) -> Dataset:
     sources = _locate(settings, registry)
     dataset = in_order(_read(sources), ties, seed, settings.ordered)
-    dataset = without_repeats(dataset, settings.repeats)
+    has_visits = dataset.rows.events is not None or dataset.rows.sessions is not None
+    repeats = sources.settings.repeats or ("keep" if has_visits else "first")
+    dataset = without_repeats(replace(dataset, keeps_repeats=repeats == "keep"), repeats)
     return _with_features(filtered(dataset, filters, seed), sources)
 
 
-def _locate(settings: DataSettings, registry: Registry) -> _Sources:
+def _locate(settings: DataSettings, registry: Registry) -> Sources:
     if settings.name:
-        sources = _named(settings.name, settings, registry)
+        sources = named_sources(settings.name, settings, registry)
     elif isinstance(path := settings.path, Path) and path.is_dir():
         file = layouts.ratings_file(path)
-        sources = _Sources(
+        sources = Sources(
             path.name, settings, {TRAIN: path / file}, {**layouts.files_beside(path, file)}
         )
     else:
@@ -64,7 +61,7 @@ def _locate(settings: DataSettings, registry: Registry) -> _Sources:
         parts: dict[int, Source] = {
             part: source for part, source in given.items() if source is not None
         }
-        sources = _Sources(
+        sources = Sources(
             "DataFrame" if isinstance(first := parts[TRAIN], pd.DataFrame) else first.name,
             settings,
             parts,
@@ -74,27 +71,7 @@ def _locate(settings: DataSettings, registry: Registry) -> _Sources:
     return sources
 
 
-def _named(name: str, settings: DataSettings, registry: Registry) -> _Sources:
-    spec = registry.datasets.find(name).spec
-    folder, file = downloads.fetch(spec)
-    altered = downloads.is_altered(spec, folder / file)
-    notes = (
-        (f"This copy of {file} is not the published one: its checksum differs.",) if altered else ()
-    )
-    settings = settings.model_copy(update={"layout": spec.layout})
-    if not spec.target:
-        return _Sources(
-            name, settings, {TRAIN: folder / file}, {**layouts.files_beside(folder, file)}, notes
-        )
-    tables = {
-        role: table
-        for role, table in vars(resolve_name(spec.target)(folder)).items()
-        if table is not None
-    }
-    return _Sources(name, settings, {TRAIN: tables.pop("ratings")}, tables, notes)
-
-
-def _read(sources: _Sources) -> Dataset:
+def _read(sources: Sources) -> Dataset:
     tables = [read_rows(source, sources.settings) for source in sources.parts.values()]
     gc.collect()  # pandas' string methods leave cycles, which hold the text of every cell
     pa.default_memory_pool().release_unused()
@@ -116,13 +93,29 @@ def _read(sources: _Sources) -> Dataset:
         times = in_one_unit([table["time"].to_numpy() for table in tables])
     parts = np.repeat(np.array(list(sources.parts), np.int8), [len(table) for table in tables])
     notes = sources.notes
-    rows, none = Rows(users, items, ratings, times, parts), Features(0, {})
+    labelled = {
+        role: union_categoricals([table[role] for table in tables], sort_categories=True)
+        for role in ("event", "session")
+        if role in tables[0]
+    }
+    events = labelled["event"].codes if "event" in labelled else None
+    sessions = labelled["session"].codes if "session" in labelled else None
+    none = Features(0, {})
     return Dataset(
-        sources.name, rows, user_ids, item_ids, none, none, has_ratings, has_times, notes=notes
+        sources.name,
+        Rows(users, items, ratings, times, parts, events, sessions),
+        user_ids,
+        item_ids,
+        none,
+        none,
+        has_ratings,
+        has_times,
+        event_names=tuple(labelled["event"].categories) if "event" in labelled else (),
+        notes=notes,
     )
 
 
-def _with_features(dataset: Dataset, sources: _Sources) -> Dataset:
+def _with_features(dataset: Dataset, sources: Sources) -> Dataset:
     types = {feature_name(name): kind for name, kind in sources.settings.types.items()}
     settings = sources.settings.model_copy(update={"types": types})
     users, items = (

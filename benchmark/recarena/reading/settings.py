@@ -36,6 +36,8 @@ class Columns(Settings):
     item: Position | str | None = None
     rating: Position | str | None = None
     time: Position | str | None = None
+    event: Position | str | None = None
+    session: Position | str | None = None
 
 
 class DataSettings(Settings):
@@ -53,7 +55,7 @@ class DataSettings(Settings):
     time_format: str | None = None
     ordered: bool | None = None  # whether row order stands for time, where there are no times
     encoding: str | None = None
-    repeats: Repeats = "first"
+    repeats: Repeats | None = None
 
     @model_validator(mode="before")
     @classmethod

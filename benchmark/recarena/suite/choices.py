@@ -74,19 +74,21 @@ class _Choice:
 
 def protocol_of(suite: Suite, registry: Registry) -> Protocol:
     task = TASKS[suite.task](suite.liked)
+    if suite.dataset.name:
+        with at("dataset"):
+            registry.datasets.find(suite.dataset.name)
     with at("split"):
         split_name, split = _split(suite, task, registry)
     with at("candidates"):
         candidate_sets = _candidate_sets(suite, task, registry)
     metrics, main_metric = _metrics(suite, task, registry)
-    exclude_seen = suite.exclude_seen
     return Protocol(
         task=task,
         split=split,
         split_name=split_name,
         seed=suite.split.seed,
         candidate_sets=candidate_sets,
-        exclude_seen=suite.dataset.repeats != "keep" if exclude_seen is None else exclude_seen,
+        exclude_seen=suite.exclude_seen,
         metrics=metrics,
         main_metric=main_metric,
         refit=suite.refit,
@@ -95,11 +97,15 @@ def protocol_of(suite: Suite, registry: Registry) -> Protocol:
 
 def _split(suite: Suite, task: Task, registry: Registry) -> tuple[str, Split]:
     has_parts = suite.dataset.train is not None
+    if suite.dataset.name:
+        has_parts = registry.datasets.find(suite.dataset.name).spec.has_split
     method = suite.split.method or ("given" if has_parts else task.default_split)
     choice = _Choice.read({**suite.split.params, "method": method}, "method")
     name, _, split = choice.make(Split, registry.splits)
     if (name == "given") != has_parts:
-        raise Mistake("`train` and `test` files go with the split `given`, and with no other")
+        raise Mistake(
+            "ready-made `train` and `test` parts go with the split `given`, and with no other"
+        )
     if isinstance(method, str):
         tasks = registry.splits.find(method).spec.tasks
         if task.name not in tasks:

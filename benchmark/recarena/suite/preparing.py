@@ -13,7 +13,14 @@ from recarena.suite.schema import Suite
 
 
 def dataset_of(suite: Suite, registry: Registry) -> Dataset:
-    return load(suite.dataset, suite.filters, suite.split.ties, suite.split.seed, registry)
+    return load(
+        suite.dataset,
+        suite.filters,
+        suite.split.ties,
+        suite.split.seed,
+        registry,
+        suite.target_events,
+    )
 
 
 def experiment_on(dataset: Dataset, suite: Suite, protocol: Protocol) -> Experiment:

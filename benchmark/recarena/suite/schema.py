@@ -94,6 +94,7 @@ class Suite(Settings):
     description: str = ""
     dataset: DataSettings
     filters: Filters = Filters()
+    target_events: Annotated[tuple[str, ...], OneOrMore] = ()
     task: TaskName = "ranking"
     split: SplitEntry = SplitEntry()
     candidates: Annotated[tuple[Any, ...], OneOrMore, NotEmpty] = ()

@@ -71,7 +71,7 @@ def _identity(experiment: Experiment) -> dict[str, str]:
         {name: digest(*fold.test_negatives(name).flat()) for name in fold.testing.candidates}
         for fold in folds
     ]
-    is_masked = protocol.exclude_seen or not protocol.makes_lists
+    is_masked = experiment.masks_seen or not protocol.makes_lists
     return {
         "task": protocol.task.identity,
         "data": _rows_in_any_order(experiment.dataset),
