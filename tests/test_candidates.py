@@ -86,8 +86,15 @@ def test_splits_and_candidates_are_pinned():
             "time": numbers // 300,
         }
     )
+    at_once = {"global_time": {"targets": "all"}}
     found = {
-        split: identity(experiment(rows, split=split, candidates=["uniform100", "popular20"]))
+        split: identity(
+            experiment(
+                rows,
+                split={"method": split} | at_once.get(split, {}),
+                candidates=["uniform100", "popular20"],
+            )
+        )
         for split in ("leave_one_out", "temporal", "random", "kfold", "global_time")
     }
     found["users"] = identity(experiment(rows, task="cold_start", candidates="uniform100"))

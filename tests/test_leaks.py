@@ -10,9 +10,23 @@ from hypothesis import strategies as st
 import recarena
 from recarena import InputError
 
-TRAIN, VALID, TEST = range(3)
 N_ITEMS = 40
-SPLITS = ["leave_one_out", "temporal", "random", "kfold", "global_time", "users", "given"]
+CUT = {"method": "global_time"}
+PROTOCOLS = {
+    **{name: {"split": name} for name in ("leave_one_out", "temporal", "random", "kfold")},
+    **{name: {"split": CUT | {"targets": name}} for name in ("successive", "last", "all")},
+    "random target": {"split": CUT | {"targets": "random"}},
+    "users": {"task": "cold_start"},
+    "items": {"split": "items"},
+    "sessions": {"split": "sessions"},
+    "given": {},
+    "purchases": {"target_events": "purchase"},
+    "successive purchases": {"target_events": "purchase", "split": CUT},
+    "baskets": {"split": "next_basket"},
+    "successive baskets": {"split": CUT},
+}
+IN_NO_ORDER = ("random", "kfold", "users", "items")
+logs = st.integers(0, 10**6), st.sampled_from([0.6, 0, 0.9])
 
 
 def random_log(seed, repeat_share, n_users=160, length=10):
@@ -29,29 +43,36 @@ def random_log(seed, repeat_share, n_users=160, length=10):
     return pd.DataFrame(rows, columns=["user", "item", "time"])
 
 
-def prepared(log, split, **settings):
-    if split == "given":
+def prepared(log, protocol, **settings):
+    dataset = {"path": log, "repeats": "keep"}
+    if protocol == "given":
         is_last = ~log.duplicated("user", keep="last")
-        return experiment(
-            {"train": log[~is_last], "test": log[is_last], "repeats": "keep"}, **settings
-        )
-    task = "cold_start" if split == "users" else "ranking"
-    return experiment({"path": log, "repeats": "keep"}, split=split, task=task, **settings)
+        dataset = {"train": log[~is_last], "test": log[is_last], "repeats": "keep"}
+    elif protocol == "items":
+        dataset["items"] = pd.DataFrame({"item": log["item"].unique(), "colour": "red"})
+    elif "purchases" in protocol:
+        kinds = np.random.default_rng(0).choice(["view", "purchase"], len(log))
+        dataset |= {"path": log.assign(kind=kinds), "columns": {"event": "kind"}}
+    elif "baskets" in protocol:
+        times = log["time"] - log["time"] // 1000 % 2 * 1000  # pairs of rows share one
+        dataset |= {"path": log.assign(time=times, order=times), "columns": {"session": "order"}}
+    return experiment(dataset, **PROTOCOLS[protocol], **settings)
 
 
-def items_by_user(data, *parts):
-    rows = data.dataset.rows
-    table = np.zeros((len(data.dataset.user_ids), N_ITEMS), bool)
-    chosen = np.isin(data.folds[0].parts, parts)
-    table[rows.users[chosen], rows.items[chosen]] = True
+def as_table(rows):
+    table = np.zeros((len(rows), N_ITEMS), bool)
+    table[rows.flat()] = True
     return table
 
 
 def honest_hit_rate(data, scores, candidates, exclude_seen):
-    """HR@1 of a table of scores, simulated from the protocol's description alone."""
+    """HR@1 of scores [cases, items], simulated from the protocol's description alone."""
     rng = np.random.default_rng(0)
-    seen, targets = items_by_user(data, TRAIN, VALID), items_by_user(data, TEST)
+    cases = data.folds[0].testing.cases
+    seen, targets = as_table(cases.seen), as_table(cases.targets)
     allowed = ~seen if exclude_seen else np.ones_like(seen)
+    if data.protocol.split_name == "items":
+        allowed &= targets.any(axis=0)
     weights = np.ones(N_ITEMS)
     if candidates.startswith("popular"):
         weights = data.folds[0].tuning.known.item_counts + 1e-9
@@ -62,24 +83,33 @@ def honest_hit_rate(data, scores, candidates, exclude_seen):
             race = np.where(allowed & ~targets, rng.exponential(size=seen.shape) / weights, np.inf)
             shown = allowed & (targets | (race <= np.sort(race)[:, [7]]))
         best = np.where(shown, scores + rng.random(seen.shape) / 2, -np.inf).argmax(axis=1)
-        hits.append(targets[np.arange(len(best)), best][targets.any(axis=1)])
-    return np.mean(hits), len(hits[0])
+        hits.append(targets[np.arange(len(best)), best])
+    by_user = pd.Series(np.mean(hits, axis=0)).groupby(cases.users).mean()
+    return by_user.mean(), len(by_user)
 
 
-@pytest.mark.parametrize("split", SPLITS)
-@pytest.mark.parametrize("candidates", ["full", "uniform8", "popular8"])
-@settings(max_examples=6)
-@given(st.integers(0, 10**6), st.sampled_from([0.6, 0, 0.9]), st.booleans())
+@pytest.mark.parametrize(
+    ("protocol", "candidates"),
+    [
+        (protocol, candidates)
+        for protocol in PROTOCOLS
+        for candidates in ("full", "uniform8", "popular8")
+        if (protocol, candidates) != ("items", "popular8")  # no held-out item is popular
+    ],
+)
+@settings(max_examples=4)
+@given(*logs, st.booleans())
 def test_knowing_what_is_seen_or_a_position_is_worth_no_more_than_it_should_be(
-    split, candidates, seed, repeat_share, exclude_seen
+    protocol, candidates, seed, repeat_share, exclude_seen
 ):
     log = random_log(seed, repeat_share)
-    data = prepared(log, split, candidates=candidates, exclude_seen=exclude_seen)
-    seen = items_by_user(data, TRAIN, VALID)
+    data = prepared(log, protocol, candidates=candidates, exclude_seen=exclude_seen)
+    stage = data.folds[0].testing
+    seen = as_table(stage.cases.seen)
     indices = np.broadcast_to(np.arange(N_ITEMS), seen.shape)
 
     def is_seen(queries, items):
-        return 1.0 * seen[queries.users[:, None], items]
+        return np.take_along_axis(stage.known.profiles(queries).toarray(), items, axis=1)
 
     def position(queries, items):
         return np.broadcast_to(np.arange(items.shape[1]), items.shape)
@@ -98,6 +128,26 @@ def test_knowing_what_is_seen_or_a_position_is_worth_no_more_than_it_should_be(
         honest, n_users = honest_hit_rate(data, worth, candidates, exclude_seen)
         margin = 4 * np.sqrt((honest * (1 - honest) + 1 / n_users) / n_users)
         assert figures(Scorer(scorer), data, "hr@1")[0] == pytest.approx(honest, abs=margin)
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+@settings(max_examples=3)
+@given(*logs)
+def test_no_model_is_shown_a_row_from_its_targets_time_or_later(protocol, seed, repeat_share):
+    log = random_log(seed, repeat_share, n_users=30)
+    data = prepared(log.assign(rating=1 + np.arange(len(log))), protocol)  # a rating names its row
+    rows, fold = data.dataset.rows, data.folds[0]
+    time_of = dict(zip(rows.ratings, rows.times, strict=True))
+    for stage in (fold.tuning, fold.testing):
+        cases = stage.cases
+        assert not set(cases.ratings.values) & set(stage.known.ratings)
+        for row, user in enumerate(cases.users):
+            moment = min(time_of[name] for name in cases.ratings[row])
+            assert (cases.queries.times[row] < moment).all()
+            if protocol not in IN_NO_ORDER:
+                assert (stage.known.by_user.times[user] < moment).all()
+    shown_in_tuning = {*fold.tuning.cases.queries.ratings.values, *fold.tuning.cases.ratings.values}
+    assert not shown_in_tuning & set(rows.ratings[fold.parts == 2])
 
 
 def test_a_target_among_50_seen_items_is_found_once_in_50_by_knowing_what_is_seen():

@@ -18,7 +18,6 @@ from recarena.testing import planted
 from recarena_plugins.inputs import RatingStatistics
 from recarena_plugins.kclique.communities import k_clique_communities
 from recarena_plugins.kclique.statistics import GroupRatings, mine_rules
-from recarena_plugins.mbt4r import metadata
 from recarena_plugins.transformer_kmeans.network import WindowLayer
 from recarena_plugins.transformer_kmeans.reranker import KMeansReranker, elbow
 
@@ -324,7 +323,7 @@ def test_kclique_reports_the_share_of_users_with_a_community():
 def test_text_is_encoded_once_and_a_missing_extra_is_named(tmp_path, monkeypatch):
     monkeypatch.setattr("platformdirs.user_cache_path", lambda name: tmp_path)
     monkeypatch.setitem(sys.modules, "sentence_transformers", None)
-    with pytest.raises(CannotRun, match=r"recarena\[text\]"):
+    with pytest.raises(CannotRun, match="the extra `text`"):
         fitted("mbt4r", PLANTED, text_encoder="any")
     asked = []
 
@@ -332,7 +331,7 @@ def test_text_is_encoded_once_and_a_missing_extra_is_named(tmp_path, monkeypatch
         asked.append(texts)
         return np.array([[len(text), 1.0] for text in texts])
 
-    monkeypatch.setattr(metadata, "_encode", encode)
+    monkeypatch.setattr("recarena.store.text_vectors._pretrained", encode)
     for _ in range(2):
         model = fitted("mbt4r", PLANTED, text_encoder="any", epochs=1, **SMALL)
     assert [texts[0] for texts in asked] == ["genre0", "Film 0 (1980)"]

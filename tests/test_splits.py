@@ -18,7 +18,8 @@ from helpers import (
 from recarena import InputError
 from recarena.data.dataset import TEST, TRAIN, VALID
 
-SPLITS = ["leave_one_out", "temporal", "random", "kfold", "global_time"]
+AT_ONCE = {"method": "global_time", "targets": "all"}
+SPLITS = ["leave_one_out", "temporal", "random", "kfold", AT_ONCE]
 
 
 def items_of(data, part, fold=0):
@@ -32,7 +33,7 @@ def test_leave_one_out_treats_users_with_1_2_and_3_rows_as_stated():
         list("ei"),
         list("fj"),
     ]
-    assert "Users with fewer than 3 rows only train: 2 of them" in told(data)
+    assert "Users with too little for that only train: 2 of them" in told(data)
     test = data.folds[0].testing.cases.queries.take(np.arange(2))
     assert sorted("".join(data.dataset.item_ids.names[history]) for history in test.histories) == [
         "de",
@@ -189,7 +190,7 @@ def test_a_ready_made_target_follows_the_rows_that_it_ties_with():
     assert data.folds[0].testing.cases.queries.histories.lengths.tolist() == [7]
 
 
-@pytest.mark.parametrize("split", ["leave_one_out", "random", "global_time"])
+@pytest.mark.parametrize("split", ["leave_one_out", "random", AT_ONCE])
 def test_what_bench_split_writes_reads_back_to_the_same_jobs(cli, tmp_path, split):
     rows = random_rows().replace(
         {"item": {"0": "=1+1", "1": "007", "2": "NA", "3": 'a,"b"', "4": "'=x"}}

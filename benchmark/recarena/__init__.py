@@ -18,7 +18,7 @@ from recarena.errors import CannotRun, InputError
 if TYPE_CHECKING:
     from recarena.api.arrays import Array, Ragged
     from recarena.api.cases import Cases
-    from recarena.api.features import Feature, Features
+    from recarena.api.features import TEXT_VECTOR, Feature, Features
     from recarena.api.inputs import NEW_USER, Context, Queries, Train
     from recarena.api.metric import Lists, Metric, RatingMetric, Ratings, Ratio
     from recarena.api.model import Model, Reranker
@@ -27,9 +27,11 @@ if TYPE_CHECKING:
     from recarena.api.tables import Tables
     from recarena.api.task import Task
     from recarena.runner.run import run
+    from recarena.store.text_vectors import encode_text
 
 __all__ = [
     "NEW_USER",
+    "TEXT_VECTOR",
     "Array",
     "CannotRun",
     "Cases",
@@ -60,6 +62,7 @@ __all__ = [
     "Task",
     "TaskName",
     "Train",
+    "encode_text",
     "hookimpl",
     "run",
 ]
@@ -68,7 +71,7 @@ __all__ = [
 _MODULES = {
     "api.arrays": ("Array", "Ragged"),
     "api.cases": ("Cases",),
-    "api.features": ("Feature", "Features"),
+    "api.features": ("TEXT_VECTOR", "Feature", "Features"),
     "api.inputs": ("NEW_USER", "Context", "Queries", "Train"),
     "api.metric": ("Lists", "Metric", "RatingMetric", "Ratings", "Ratio"),
     "api.model": ("Model", "Reranker"),
@@ -77,6 +80,7 @@ _MODULES = {
     "api.tables": ("Tables",),
     "api.task": ("Task",),
     "runner.run": ("run",),
+    "store.text_vectors": ("encode_text",),
 }
 
 

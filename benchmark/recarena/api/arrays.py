@@ -10,6 +10,8 @@ from numpy.typing import DTypeLike, NDArray
 Array = NDArray[Any]
 """A NumPy array of any type and shape."""
 
+_VALUES_IN_A_CHUNK = 2**22
+
 
 def read_only(array: Array) -> Array:
     array.flags.writeable = False
@@ -66,6 +68,10 @@ class Ragged:
 
     def __iter__(self) -> Iterator[Array]:
         return (self[row] for row in range(len(self)))
+
+    def over(self, values: Array) -> "Ragged":
+        """The same rows of another array, which is as long as the one that was grouped."""
+        return Ragged(values, self._starts, self.lengths)
 
     def head(self, lengths: Array | int) -> "Ragged":
         """The first `lengths[i]` values of each row, or all that it has."""
@@ -126,6 +132,15 @@ class Ragged:
         values = self._values.take(tail._starts[:, None] + positions, mode="clip")
         return np.where((positions >= 0) & (positions < lengths), values, fill)
 
+    def chunks(self) -> list[Array]:
+        """Row numbers in runs of a few million values.
+
+        Rows may overlap, like the successive histories of one user, so that all their values
+        together would not fit in memory.
+        """
+        chunk_of_row = np.cumsum(self.lengths) // _VALUES_IN_A_CHUNK
+        return np.split(np.arange(len(self)), np.flatnonzero(np.diff(chunk_of_row)) + 1)
+
     # The rest is for rows of indices. A row and an index are packed into one number, since
     # sorting and searching those is much faster than working row by row.
 
@@ -145,6 +160,9 @@ class Ragged:
 
     def is_in(self, other: "Ragged") -> Array:
         """For each of `self.values`, whether the same row of `other` holds it."""
+        return np.concatenate([self[rows]._is_in(other[rows]) for rows in other.chunks()])
+
+    def _is_in(self, other: "Ragged") -> Array:
         span = _span(self, other)
         own = self._packed(span)
         others = np.sort(np.append(other._packed(span), -1))

@@ -8,7 +8,7 @@ from recarena.api.inputs import Queries, Train
 
 @dataclass(frozen=True, eq=False)
 class Cases:
-    """A case is a query and its targets, and belongs to a user. Each field has a row for each.
+    """A case is a query and its targets, and belongs to a user. A user may have several.
 
     Attributes:
         queries: The user, with the revealed rows that precede the first target.
@@ -18,6 +18,7 @@ class Cases:
             later than the first target.
         exclude_seen: Whether those are masked.
         keys: A random 64-bit word, which fixes the negatives and the order of tied scores.
+        allowed: Booleans, [n_items], where only some items may be listed, such as held-out ones.
     """
 
     queries: Queries
@@ -26,6 +27,7 @@ class Cases:
     seen: Ragged
     exclude_seen: bool
     keys: Array
+    allowed: Array | None = None
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -49,6 +51,7 @@ class Cases:
             seen=self.seen[rows],
             exclude_seen=self.exclude_seen,
             keys=self.keys[rows],
+            allowed=self.allowed,
         )
 
 

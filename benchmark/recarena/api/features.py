@@ -10,7 +10,10 @@ from recarena.api.arrays import Array, Ragged, read_only
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-Kind = Literal["categorical", "numeric", "multi", "text"]
+Kind = Literal["categorical", "numeric", "multi", "text", "vector"]
+
+TEXT_VECTOR = "text_vector"
+"""The name of the item feature that a suite's `text_encoder` makes."""
 
 
 class Feature:
@@ -22,6 +25,7 @@ class Feature:
     | `multi`       | the same, padded, [N, width] | -1              |
     | `numeric`     | floats, [N]                  | NaN             |
     | `text`        | strings, [N]                 | ""              |
+    | `vector`      | floats, [N, width]           | zeros           |
 
     Args:
         kind: What the values are.
@@ -131,6 +135,8 @@ class Feature:
             return np.asarray(~np.isnan(self.values))
         if self.kind == "text":
             return np.asarray(self.values != "")
+        if self.kind == "vector":
+            return np.asarray(self.values.any(axis=1))
         return self.codes.lengths > 0
 
     def scaled(self) -> Array:
@@ -151,14 +157,14 @@ class Feature:
             One-hot or multi-hot rows [N, labels] or, for a number, `scaled()` as [N, 1].
 
         Raises:
-            TypeError: The attribute is text.
+            TypeError: The attribute is text or a vector.
         """
         from scipy.sparse import csr_array
 
         if self.kind == "numeric":
             return csr_array(self.scaled()[:, None])
-        if self.kind == "text":
-            raise TypeError("text has no matrix; read its `values`")
+        if self.kind in ("text", "vector"):
+            raise TypeError(f"a {self.kind} attribute has no matrix; read its `values`")
         rows, codes = self.codes.flat()
         ones = np.ones(len(rows), np.float32)
         return csr_array((ones, (rows, codes)), shape=(len(self._values), len(self.labels)))
@@ -228,14 +234,14 @@ class Features:
         return Features(self.n_rows, {name: self[name] for name in names if name in self})
 
     def matrix(self) -> "csr_array":
-        """Join the `matrix()` of every attribute but text, side by side.
+        """Join the `matrix()` of every attribute but text and vectors, side by side.
 
         Returns:
             Sparse float32 [n_rows, width], with a column for each label or number.
         """
         from scipy.sparse import csr_array, hstack
 
-        blocks = [column.matrix() for column in self.columns.values() if column.kind != "text"]
+        blocks = [column.matrix() for column in self._tabular()]
         if not blocks:
             return csr_array(np.empty((self.n_rows, 0), np.float32))
         return hstack(blocks, format="csr")
@@ -246,5 +252,8 @@ class Features:
         Returns:
             Float32 [n_rows, width].
         """
-        blocks = [c.matrix().toarray() for c in self.columns.values() if c.kind != "text"]
+        blocks = [column.matrix().toarray() for column in self._tabular()]
         return np.hstack([np.empty((self.n_rows, 0), np.float32), *blocks])
+
+    def _tabular(self) -> list[Feature]:
+        return list(self.of_kind("categorical", "multi", "numeric").columns.values())

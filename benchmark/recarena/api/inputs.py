@@ -1,7 +1,7 @@
 """Everything that a model is given. Users and items are indices from 0."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -67,6 +67,8 @@ class Queries:
         ratings: Their ratings.
         times: Their times.
         user_features: The attributes of each query's user.
+        events: The rows' event types, as indices into `Train.event_names`, if the data has any.
+        sessions: The number of each row's session or basket among that user's, if it has any.
     """
 
     users: Array
@@ -74,19 +76,16 @@ class Queries:
     ratings: Ragged
     times: Ragged
     user_features: Features
+    events: Ragged | None = None
+    sessions: Ragged | None = None
 
     def __len__(self) -> int:
         return len(self.users)
 
     def take(self, rows: Array) -> "Queries":
         """The queries with the given numbers, in that order."""
-        return Queries(
-            users=self.users[rows],
-            histories=self.histories[rows],
-            ratings=self.ratings[rows],
-            times=self.times[rows],
-            user_features=self.user_features.take(rows),
-        )
+        chosen = self._cut(lambda column: column[rows])
+        return replace(chosen, users=self.users[rows], user_features=self.user_features.take(rows))
 
     def head(self, lengths: Array | int) -> "Queries":
         """The same users, as they were after their first `lengths[i]` rows."""
@@ -103,6 +102,8 @@ class Queries:
             ratings=cut(self.ratings),
             times=cut(self.times),
             user_features=self.user_features,
+            events=None if self.events is None else cut(self.events),
+            sessions=None if self.sessions is None else cut(self.sessions),
         )
 
 
@@ -120,6 +121,11 @@ class Train:
         user_features: The attributes of each user.
         item_features: The attributes of each item.
         ticks_per_second: 1000 where times are milliseconds.
+        has_order: False where nothing says which row came first. Histories are then shuffled.
+        events: Each row's event type, [rows], as an index into `event_names`, if there are any.
+        event_names: Such as `("cart", "purchase", "view")`.
+        is_target: Booleans, [rows]: the rows of the suite's `target_events`, if it has any.
+        sessions: The number of each row's session or basket among that user's, [rows], if any.
     """
 
     n_users: int
@@ -131,6 +137,11 @@ class Train:
     user_features: Features
     item_features: Features
     ticks_per_second: int = 1
+    has_order: bool = True
+    events: Array | None = None
+    event_names: tuple[str, ...] = ()
+    is_target: Array | None = None
+    sessions: Array | None = None
 
     def __len__(self) -> int:
         return len(self.users)
@@ -141,12 +152,15 @@ class Train:
     @cached_property
     def by_user(self) -> Queries:
         """A query for each user, with that user's whole training history."""
+        histories = Ragged.grouped(self.items, self.users, self.n_users)
         return Queries(
             users=np.arange(self.n_users),
-            histories=Ragged.grouped(self.items, self.users, self.n_users),
-            ratings=Ragged.grouped(self.ratings, self.users, self.n_users),
-            times=Ragged.grouped(self.times, self.users, self.n_users),
+            histories=histories,
+            ratings=histories.over(self.ratings),
+            times=histories.over(self.times),
             user_features=self.user_features,
+            events=None if self.events is None else histories.over(self.events),
+            sessions=None if self.sessions is None else histories.over(self.sessions),
         )
 
     @cached_property

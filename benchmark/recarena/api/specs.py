@@ -9,7 +9,7 @@ import pluggy
 TaskName = Literal["ranking", "rating", "cold_start"]
 """The value of a suite's `task`."""
 
-Need = Literal["ratings", "times", "user_features", "genres"]
+Need = Literal["ratings", "times", "user_features", "genres", "events", "sessions", "text"]
 """Something that a dataset may lack. A suite that needs it is then refused before any training."""
 
 hookspec = pluggy.HookspecMarker("recarena")

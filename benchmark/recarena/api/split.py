@@ -4,6 +4,7 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
@@ -11,6 +12,9 @@ from recarena.api.arrays import Array
 from recarena.api.component import Component
 from recarena.api.randomness import mix, pair_keys, salt
 from recarena.text import reading_order
+
+Targets = Literal["all", "successive", "last", "random"]
+"""How a user's held-out targets become cases. See `Parts`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,11 +25,19 @@ class Parts:
         test: Booleans, [rows]: the test rows.
         valid: Booleans, [rows]: the validation rows. A row in both masks is a test row.
         description: A sentence for the board.
+        targets: With `all`, a user gets one list, and is shown no row of the same part. With
+            `successive`, each target is a case that is shown all of the user's earlier rows.
+            `last` and `random` keep one such case for each user. The rating task ignores this.
+        scored: Booleans, [rows], where some held-out rows should only be history.
+        new_items_only: Whether only the items of a part's own rows are ranked for it.
     """
 
     test: Array
     valid: Array
     description: str = ""
+    targets: Targets = "all"
+    scored: Array | None = None
+    new_items_only: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +52,11 @@ class Log:
         ticks_per_second: 1000 where times are milliseconds.
         has_times: Whether the data has a time column.
         has_order: False where neither times nor row order say what came first.
+        has_item_features: Whether anything is known of the items but their rows.
+        is_target: Booleans, [rows]. False for a row that is only history, such as a view.
+        steps: Rising numbers, [rows]. The rows of one basket, which share a user, a session and a
+            time, have one number. Any other row has its own.
+        sessions: Rising numbers, [rows], one for each session or basket. None if there are none.
         user_ids: The original id of each user index, as text.
         item_ids: The original id of each item index, as text.
         given: The parts of ready-made `train`, `valid` and `test` files. Else no row is held out.
@@ -53,6 +70,10 @@ class Log:
     ticks_per_second: int
     has_times: bool
     has_order: bool
+    has_item_features: bool
+    is_target: Array
+    steps: Array
+    sessions: Array | None
     user_ids: Array
     item_ids: Array
     given: Parts
@@ -91,6 +112,10 @@ class Log:
     def shuffled_users(self, purpose: str = "split") -> Array:
         """User indices in such an order, [n_users]."""
         return np.argsort(mix(salt(purpose, self.seed), self._user_keys))
+
+    def shuffled_items(self, purpose: str = "split") -> Array:
+        """Item indices in such an order, [n_items]."""
+        return np.argsort(mix(salt(purpose, self.seed), self._item_keys))
 
     def users_by_id(self) -> Array:
         """User indices in the order of their ids, with 9 before 10, [n_users]."""

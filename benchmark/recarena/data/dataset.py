@@ -68,6 +68,28 @@ class Rows:
         columns = {name: column for name, column in vars(self).items() if column is not None}
         return Rows(**{name: read_only(column[rows]) for name, column in columns.items()})
 
+    def targets(self) -> Array:
+        """For each row, whether it may be a target."""
+        return np.ones(len(self), bool) if self.is_target is None else self.is_target
+
+    def session_numbers(self) -> Array | None:
+        """Rising numbers, one for each run of a user's rows in one session."""
+        if self.sessions is None:
+            return None
+        return np.asarray(np.cumsum(_changes(self.users) | _changes(self.sessions)) - 1)
+
+    def steps(self) -> Array:
+        """Rising numbers. The rows of a basket share one, since none of them came first."""
+        sessions = self.session_numbers()
+        if sessions is None:
+            return np.arange(len(self))
+        return np.asarray(np.cumsum(_changes(sessions) | _changes(self.times)) - 1)
+
+
+def _changes(values: Array) -> Array:
+    """True for the first value, and for each that differs from the one before."""
+    return np.append(True, values[1:] != values[:-1])[: len(values)]
+
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
@@ -112,9 +134,17 @@ class Dataset:
             ticks_per_second=ticks_per_second(rows.times),
             has_times=self.has_times,
             has_order=self.has_order,
+            has_item_features=len(self.item_features) > 0,
+            is_target=rows.targets(),
+            steps=rows.steps(),
+            sessions=rows.session_numbers(),
             user_ids=self.user_ids.names,
             item_ids=self.item_ids.names,
-            given=Parts(test=rows.parts == TEST, valid=rows.parts == VALID),
+            given=Parts(
+                test=rows.parts == TEST,
+                valid=rows.parts == VALID,
+                targets="successive" if self.has_cases else "all",
+            ),
             seed=seed,
             _user_keys=self.user_ids.keys,
             _item_keys=self.item_ids.keys,
@@ -123,6 +153,9 @@ class Dataset:
     def as_train(self, mask: Array) -> Train:
         """The chosen rows as a model sees them."""
         rows = self.rows.take(mask)
+        sessions = rows.session_numbers()
+        if sessions is not None:  # counted afresh, so that no gap tells of a held-out session
+            sessions = read_only(sessions - sessions[np.searchsorted(rows.users, rows.users)])
         return Train(
             n_users=len(self.user_ids),
             n_items=len(self.item_ids),
@@ -133,6 +166,11 @@ class Dataset:
             user_features=self.user_features,
             item_features=self._item_features_known_from(rows),
             ticks_per_second=ticks_per_second(rows.times),
+            has_order=self.has_order,
+            events=rows.events,
+            event_names=self.event_names,
+            is_target=rows.is_target,
+            sessions=sessions,
         )
 
     def _item_features_known_from(self, rows: Rows) -> Features:

@@ -28,6 +28,8 @@ def top_lists(
         queries = cases.queries.take(rows)
         if candidates is None:
             items, scores = score_catalogue(model, queries, n_items, masked[rows])
+            if cases.allowed is not None:
+                scores[:, ~cases.allowed] = -np.inf
         else:
             items, scores = score_sample(model, queries, candidates[rows])
         best_items[rows], best_scores[rows] = best(items, scores, depth, cases.keys[rows])

@@ -52,33 +52,18 @@ class NamedMetric:
 
 
 def measure_users(
-    task: Task,
-    metrics: Sequence[NamedMetric],
-    predictions: Predictions,
-    cases: Cases,
-    train: Train,
-    groups: Sequence[Array] | None = None,
+    task: Task, metrics: Sequence[NamedMetric], predictions: Predictions, cases: Cases, train: Train
 ) -> dict[str, Ratio]:
-    """Each metric's result for each user who has a case, in ascending order of user.
-
-    `groups` divides the case numbers, for figures such as coverage that judge lists together.
-    """
-    totals = np.zeros((len(metrics), len(cases)))
-    weights = np.zeros_like(totals)
-    plugins = [named.metric for named in metrics]
-    for rows in groups or [np.arange(len(cases))]:
-        measured = task.measure(plugins, predictions.take(rows), cases.take(rows), train)
-        for number, (named, values) in enumerate(zip(metrics, measured, strict=True)):
-            ratio = _as_ratio(values, len(rows), named.name)
-            totals[number, rows] = ratio.total
-            weights[number, rows] = ratio.weight
+    """Each metric's result for each user who has a case, in ascending order of user."""
+    measured = task.measure([named.metric for named in metrics], predictions, cases, train)
     _, owners, n_cases = np.unique(cases.users, return_inverse=True, return_counts=True)
     results = {}
-    for named, total, weight in zip(metrics, totals, weights, strict=True):
+    for named, values in zip(metrics, measured, strict=True):
+        ratio = _as_ratio(values, len(cases), named.name)
         divisor = n_cases if named.metric.averages_users else 1
-        results[named.name] = Ratio(
-            np.bincount(owners, total) / divisor, np.bincount(owners, weight) / divisor
-        )
+        totals = np.bincount(owners, ratio.total) / divisor
+        weights = np.bincount(owners, ratio.weight) / divisor
+        results[named.name] = Ratio(totals, weights)
     return results
 
 

@@ -6,7 +6,8 @@ from functools import cached_property
 from recarena.data.dataset import PART_NAMES, Dataset
 from recarena.errors import InputError
 from recarena.protocol.fixed_negatives import FixedNegatives
-from recarena.protocol.folds import Fold, has_cold_users_apart, make_fold
+from recarena.protocol.folds import Fold, make_fold
+from recarena.protocol.notes import has_cold_cases_apart
 from recarena.protocol.protocol import Protocol
 from recarena.protocol.splits import split_rows
 
@@ -16,20 +17,19 @@ class Experiment:
     dataset: Dataset
     protocol: Protocol
     folds: list[Fold]
-    split_notes: list[str]
 
     @classmethod
     def of(cls, dataset: Dataset, protocol: Protocol, fixed: FixedNegatives | None) -> "Experiment":
-        all_parts, notes = split_rows(dataset, protocol)
-        if fixed is not None and len(all_parts) > 1:
+        divisions = split_rows(dataset, protocol)
+        if fixed is not None and len(divisions) > 1:
             raise InputError("one file of `negatives` cannot serve several folds")
-        folds = [make_fold(dataset, parts, protocol, fixed) for parts in all_parts]
-        return cls(dataset, protocol, folds, notes)
+        folds = [make_fold(dataset, division, protocol, fixed) for division in divisions]
+        return cls(dataset, protocol, folds)
 
     @cached_property
     def has_cold_users(self) -> bool:
         """Whether test users with no history are shown apart."""
-        return any(has_cold_users_apart(fold.testing.cases, self.protocol) for fold in self.folds)
+        return any(has_cold_cases_apart(fold.testing.cases, self.protocol) for fold in self.folds)
 
     @property
     def masks_seen(self) -> bool:
@@ -48,7 +48,8 @@ class Experiment:
     def describe(self) -> list[str]:
         """The board's sentences about the protocol."""
         protocol = self.protocol
-        lines = [*self.dataset.notes, *self.split_notes, *protocol.task.describe()]
+        of_split = dict.fromkeys(fold.division.description for fold in self.folds)
+        lines = [*self.dataset.notes, *of_split, *protocol.task.describe()]
         if protocol.makes_lists:
             lines += [one.describe(self.masks_seen) for one in protocol.candidate_sets]
         for number, fold in enumerate(self.folds, 1):

@@ -8,21 +8,31 @@ import numpy as np
 from recarena.api.arrays import Array, Ragged
 from recarena.api.cases import Cases, Stage
 from recarena.api.inputs import Train
+from recarena.api.randomness import mix, salt
 from recarena.api.sampler import Sampler
 from recarena.data.dataset import TEST, TRAIN, VALID, Dataset
 from recarena.protocol.cases import make_cases
 from recarena.protocol.fixed_negatives import FixedNegatives
 from recarena.protocol.negatives import sample_negatives
+from recarena.protocol.notes import notes_on_cases
 from recarena.protocol.protocol import FIXED, CandidateSet, Protocol
+from recarena.protocol.splits import Division
 from recarena.text import counted_with
+
+MOST_SUCCESSIVE_VALID = 10_000  # cases; they are ranked after every epoch of every trial
 
 
 @dataclass(frozen=True, eq=False)
 class Fold:
-    parts: Array  # TRAIN, VALID or TEST for each of the dataset's rows
+    division: Division
     tuning: Stage
     testing: Stage
     notes: tuple[str, ...]  # for the board
+
+    @property
+    def parts(self) -> Array:
+        """TRAIN, VALID or TEST for each of the dataset's rows."""
+        return self.division.parts
 
     def fitted_on(self, refit: bool) -> Stage:
         """The stage whose known rows a final model learns from."""
@@ -35,19 +45,25 @@ class Fold:
 
 
 def make_fold(
-    dataset: Dataset, parts: Array, protocol: Protocol, fixed: FixedNegatives | None
+    dataset: Dataset, division: Division, protocol: Protocol, fixed: FixedNegatives | None
 ) -> Fold:
     """`fixed` holds the test's negatives for the first candidate set."""
-    train = dataset.as_train(parts == TRAIN)
-    known = dataset.as_train(parts < TEST)
-    valid = make_cases(dataset, parts, VALID, train, protocol)
-    test = make_cases(dataset, parts, TEST, known, protocol)
+    train = dataset.as_train(division.parts == TRAIN)
+    known = dataset.as_train(division.parts < TEST)
+    valid = make_cases(dataset, division, VALID, train, protocol)
+    test = make_cases(dataset, division, TEST, known, protocol)
+    notes = list(notes_on_cases(test, train, division, protocol))
     if protocol.task.sets_cold_users_apart and valid.seen.lengths.any():
         valid = valid.take(np.flatnonzero(valid.seen.lengths))
+    if division.targets == "successive" and len(valid) > MOST_SUCCESSIVE_VALID:
+        notes.append(
+            f"Validation uses a fixed random {MOST_SUCCESSIVE_VALID:,} of its {len(valid):,} cases."
+        )
+        shuffled = np.argsort(mix(valid.keys, salt("validation sample", 0)))
+        valid = valid.take(np.sort(shuffled[:MOST_SUCCESSIVE_VALID]))
 
     first_set = protocol.candidate_sets[0]
     test_negatives = {}
-    notes = []
     if fixed is not None:
         test_negatives[first_set.name], note = fixed.for_cases(test, dataset)
         notes.append(note)
@@ -57,9 +73,8 @@ def make_fold(
     undrawn = [one for one in protocol.candidate_sets if one.name not in test_negatives]
     drawn = _draw(undrawn, test, train)
     notes += _notes_on_short_samples(undrawn, drawn)
-    notes += _notes_on_cases(test, train, protocol)
     return Fold(
-        parts,
+        division,
         tuning=_stage(train, valid, _draw([first_set], valid, train)),
         testing=_stage(known, test, test_negatives | drawn),
         notes=tuple(notes),
@@ -96,30 +111,3 @@ def _notes_on_short_samples(
                 f"{one.name}: {counted_with(n_short, 'case', 'has', 'have')} fewer than {size} "
                 "items to draw from, and all of those are the negatives."
             )
-
-
-def _notes_on_cases(test: Cases, train: Train, protocol: Protocol) -> Iterator[str]:
-    if n_cold := len(np.unique(test.users[test.seen.lengths == 0])):
-        note = f"{counted_with(n_cold, 'test user', 'has', 'have')} no history."
-        if has_cold_users_apart(test, protocol):
-            note += " Such users are shown apart, and count in neither validation nor the ranks."
-        yield note
-    if n_untrained := int((train.item_counts[test.targets.values] == 0).sum()):
-        yield (
-            f"{counted_with(n_untrained, 'test row', 'has', 'have')} an item with no training "
-            "row. Such rows are scored too."
-        )
-    if protocol.makes_lists and (n_repeats := int(test.targets.is_in(test.seen).sum())):
-        fate = "masked, and counts as a miss" if test.exclude_seen else "ranked like any other"
-        yield (
-            f"{counted_with(n_repeats, 'test row', 'repeats', 'repeat')} a seen item. "
-            f"Such a target is {fate}."
-        )
-
-
-def has_cold_users_apart(test: Cases, protocol: Protocol) -> bool:
-    """Users with no history are set apart only where some other user has one."""
-    has_history = test.seen.lengths > 0
-    return (
-        protocol.task.sets_cold_users_apart and has_history.any().item() and not has_history.all()
-    )

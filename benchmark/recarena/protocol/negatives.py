@@ -17,22 +17,34 @@ _FINEST_WEIGHT = 2.0**-32  # relative to the largest
 def sample_negatives(sampler: Sampler, name: str, cases: Cases, train: Train) -> Ragged:
     """For each case, distinct items from outside its targets and its masked items."""
     keys = mix(cases.keys, salt(name, 0))
-    excluded = cases.masked.joined(cases.targets)
     size = min(sampler.params.size, train.n_items)
     with blaming(f"the sampler {name}"):
         weights = _checked(sampler.item_weights(train), (train.n_items,))
-        drawn = []
-        for rows in batches(len(cases), train.n_items):
-            factors = sampler.query_weights(train, cases.queries.take(rows))
-            if factors is None:
-                return draw_negatives(keys, excluded, _whole(weights), size)
-            own_weights = weights * _checked(factors, (len(rows), train.n_items))
-            own_weights[excluded[rows].flat()] = 0
-            drawn.append(_race(keys[rows], own_weights, size))
+        if cases.allowed is not None:
+            weights = weights * cases.allowed
+        if sampler.query_weights(train, cases.queries.take(np.arange(1))) is None:
+            drawn = [
+                draw_negatives(keys[rows], _excluded(cases, rows), _whole(weights), size).padded(
+                    size
+                )
+                for rows in cases.seen.chunks()
+            ]
+        else:
+            drawn = []
+            for rows in batches(len(cases), train.n_items):
+                factors = sampler.query_weights(train, cases.queries.take(rows))
+                own_weights = weights * _checked(factors, (len(rows), train.n_items))
+                own_weights[_excluded(cases, rows).flat()] = 0
+                drawn.append(_race(keys[rows], own_weights, size))
     return _without_padding(np.vstack(drawn))
 
 
-def _checked(returned: Array, shape: tuple[int, ...]) -> Array:
+def _excluded(cases: Cases, rows: Array) -> Ragged:
+    excluded: Ragged = cases.masked[rows].joined(cases.targets[rows])
+    return excluded
+
+
+def _checked(returned: Array | None, shape: tuple[int, ...]) -> Array:
     weights = np.asarray(returned, np.float64)
     if weights.shape != shape:
         raise ContractError(f"its weights have shape {weights.shape}, where {shape} was expected")

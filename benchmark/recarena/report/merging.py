@@ -13,6 +13,7 @@ _MUST_AGREE = {
     "task": "task",
     "data": "data",
     "split": "split (its method, seed or rule for tied times)",
+    "cases": "cases (`targets` and `target_events`)",
     "candidate sets": "candidate sets",
     "seen items": "rule for seen items (`exclude_seen`)",
     "candidates": "candidates (the sampled negatives)",

@@ -61,6 +61,8 @@ class Display:
         if n_stored := sum(len(study.outcomes) for folds in models for study in folds):
             line += f"; {counted(n_stored, 'finished job')} reused"
         self.say(line)
+        for sentence in protocol.description:
+            self.say(f"  {sentence}")
         for planned in (folds[0].planned for folds in models):
             if planned.failure:
                 self.say(f"{planned.label}: {planned.failure.status}: {planned.failure.reason}")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from recarena.api.arrays import Array
+from recarena.api.cases import Cases
 from recarena.errors import InputError, blaming
 from recarena.evaluation.metrics import measure_users
 from recarena.execution.jobs import FinalJob
@@ -43,29 +44,33 @@ class Measurer:
         return lists
 
     def _measure(self, all_predictions: AllPredictions, fold: Fold) -> UserResults:
-        protocol = self.plan.protocol
-        cases = fold.testing.cases
-        train = fold.fitted_on(protocol.refit).known
-        is_apart = (cases.seen.lengths == 0) & self.experiment.has_cold_users
+        """Cases that are shown apart are measured apart, so a user may have two entries."""
+        is_apart = (fold.testing.cases.seen.lengths == 0) & self.experiment.has_cold_users
         groups = [np.flatnonzero(mask) for mask in (~is_apart, is_apart) if mask.any()]
+        return UserResults.joined([self._of_cases(all_predictions, fold, rows) for rows in groups])
+
+    def _of_cases(self, all_predictions: AllPredictions, fold: Fold, rows: Array) -> UserResults:
+        protocol = self.plan.protocol
+        cases = fold.testing.cases.take(rows)
+        train = fold.fitted_on(protocol.refit).known
         metrics = {}
         for (reranker, candidate_set), predictions in all_predictions.items():
             with blaming("a metric"):
                 results = measure_users(
-                    protocol.task, protocol.metrics, predictions, cases, train, groups
+                    protocol.task, protocol.metrics, predictions.take(rows), cases, train
                 )
             for name, values in results.items():
                 metrics[Column(name, candidate_set, reranker)] = values
-        return UserResults(np.unique(cases.users), _kinds_of_user(fold), metrics)
+        groups = _kinds_of_user(cases, fold.tuning.known.item_counts)
+        return UserResults(np.unique(cases.users), groups, metrics)
 
 
-def _kinds_of_user(fold: Fold) -> dict[str, Array]:
-    """Each tested user's history length and targets' mean popularity, in binary digits."""
-    cases = fold.testing.cases
+def _kinds_of_user(cases: Cases, item_counts: Array) -> dict[str, Array]:
+    """Each user's first history's length and targets' mean popularity, in binary digits."""
     _, first_cases, owners = np.unique(cases.users, return_index=True, return_inverse=True)
     case_numbers, targets = cases.targets.flat()
     target_owners = owners[case_numbers]
-    popularity = np.bincount(target_owners, fold.tuning.known.item_counts[targets])
+    popularity = np.bincount(target_owners, item_counts[targets])
     counts = {
         "history": cases.seen.lengths[first_cases],
         "popularity": popularity // np.bincount(target_owners),

@@ -14,6 +14,7 @@ def from_format_1(results: Json) -> Json:
     protocol["identity"] |= {
         "seen items": "masked, but for targets" if kept_repeats and has_lists else "masked",
         "users without a history": "pooled",
+        "cases": "all",
         "features": "",  # not known
     }
     protocol["metric_info"] = {name: _metric_info(name) for name in protocol["metrics"]}

@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import product
 from typing import Any
 
+from recarena.api.features import TEXT_VECTOR
 from recarena.api.specs import ModelSpec, Need
 from recarena.data.dataset import Dataset
 from recarena.errors import InputError, Mistake, Place, at, refuse_unknown, unknown
@@ -30,6 +31,12 @@ _NEEDS: dict[Need, tuple[str, Callable[[Dataset], object]]] = {
         lambda data: len(data.user_features),
     ),
     "genres": ("item genres, from an `items:` file", lambda data: "genres" in data.item_features),
+    "events": ("a column of event types", lambda data: data.rows.events is not None),
+    "sessions": ("a session or basket column", lambda data: data.rows.sessions is not None),
+    "text": (
+        "vectors of item text, which `text_encoder: lsa` in the suite makes",
+        lambda data: TEXT_VECTOR in data.item_features,
+    ),
 }
 
 

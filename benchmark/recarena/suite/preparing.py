@@ -1,6 +1,8 @@
 """From a suite to its dataset, and on to its experiment."""
 
 from recarena.data.dataset import Dataset
+from recarena.data.events import with_target_events
+from recarena.errors import at
 from recarena.protocol.experiment import Experiment
 from recarena.protocol.fixed_negatives import FixedNegatives
 from recarena.protocol.protocol import Protocol
@@ -9,18 +11,21 @@ from recarena.reading.loading import load
 from recarena.reading.tables import place
 from recarena.registry import Registry
 from recarena.suite.choices import protocol_of
+from recarena.suite.item_text import with_text_vectors
 from recarena.suite.schema import Suite
 
 
 def dataset_of(suite: Suite, registry: Registry) -> Dataset:
-    return load(
-        suite.dataset,
-        suite.filters,
-        suite.split.ties,
-        suite.split.seed,
-        registry,
-        suite.target_events,
+    split = suite.split
+    dataset = load(
+        suite.dataset, suite.filters, split.ties, split.seed, registry, suite.target_events
     )
+    with at("target_events"):
+        dataset = with_target_events(dataset, suite.target_events)
+    if suite.text_encoder:
+        with at("text_encoder"):
+            dataset = with_text_vectors(dataset, suite.text_encoder)
+    return dataset
 
 
 def experiment_on(dataset: Dataset, suite: Suite, protocol: Protocol) -> Experiment:

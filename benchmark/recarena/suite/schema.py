@@ -95,6 +95,7 @@ class Suite(Settings):
     dataset: DataSettings
     filters: Filters = Filters()
     target_events: Annotated[tuple[str, ...], OneOrMore] = ()
+    text_encoder: Annotated[str, NotEmpty] | None = None
     task: TaskName = "ranking"
     split: SplitEntry = SplitEntry()
     candidates: Annotated[tuple[Any, ...], OneOrMore, NotEmpty] = ()

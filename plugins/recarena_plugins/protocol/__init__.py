@@ -34,13 +34,18 @@ METRICS = [
     _of_ratings("f1", "F1", "The harmonic mean of precision and recall"),
 ]
 
-_SPLITS = f"{__name__}.splits"
+_LAST = f"{__name__}.last_rows"
+_SPLITS = f"{__name__}.random_splits"
+_IN_TIME = f"{__name__}.time_splits"
 SPLITS = [
-    SplitSpec("leave_one_out", f"{_SPLITS}:LeaveOneOut", "Each user's last row"),
-    SplitSpec("temporal", f"{_SPLITS}:Temporal", "The last share of each user's rows"),
+    SplitSpec("leave_one_out", f"{_LAST}:LeaveOneOut", "Each user's last row"),
+    SplitSpec("temporal", f"{_LAST}:Temporal", "The last share of each user's rows"),
     SplitSpec("random", f"{_SPLITS}:Random", "A random share of the rows"),
     SplitSpec("kfold", f"{_SPLITS}:KFold", "Each of several random parts in turn"),
-    SplitSpec("global_time", f"{_SPLITS}:GlobalTime", "All rows from one moment on"),
+    SplitSpec("global_time", f"{_IN_TIME}:GlobalTime", "All rows from one moment on"),
+    SplitSpec("sessions", f"{_IN_TIME}:Sessions", "The latest sessions, item by item"),
+    SplitSpec("next_basket", f"{_LAST}:NextBasket", "Each user's last basket"),
+    SplitSpec("items", f"{_SPLITS}:Items", "Whole items, known only by their features"),
     SplitSpec("users", f"{_SPLITS}:Users", "Whole users", tasks=("cold_start",)),
     SplitSpec(
         "given",

@@ -1,12 +1,13 @@
 """Ready-made files. Without one for validation, it is drawn the way that the test was."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
 
 from recarena import Array, Log, Parts, Split
-from recarena_plugins.protocol.splits import how_many
+from recarena_plugins.protocol.last_rows import count_units
+from recarena_plugins.protocol.shares import how_many
 
 _Drawn = tuple[Array, str]  # which rows validate, and how they were chosen
 
@@ -14,16 +15,18 @@ _Drawn = tuple[Array, str]  # which rows validate, and how they were chosen
 class Given(Split):
     class Params(Split.Params):
         valid: Annotated[float, Field(gt=0, lt=1)] = 0.1  # a share of the training rows
+        targets: Literal["all", "successive", "last", "random"] | None = None
 
     def split(self, log: Log) -> Parts:
-        test = log.given.test
-        if log.given.valid.any():
-            return Parts(test, log.given.valid, "Ready-made train, validation and test files.")
+        test, valid = log.given.test, log.given.valid
+        targets = self.params.targets or log.given.targets
+        if valid.any():
+            return Parts(test, valid, "Ready-made train, validation and test files.", targets)
         valid, how = (
             self._whole_users(log) or self._any_rows(log) or self._cut(log) or self._last_rows(log)
         )
         description = f"Ready-made train and test files. Like the test, validation is {how}."
-        return Parts(test, valid, description)
+        return Parts(test, valid, description, targets)
 
     @property
     def _share(self) -> str:
@@ -54,23 +57,22 @@ class Given(Split):
         times = np.sort(log.times[~log.given.test])
         is_later = log.has_times and times[-1] < log.times[log.given.test].min()
         cut = times[-how_many(self.params.valid, len(times))]
-        if not is_later or _n_targets(log).max() == 1 or cut == times[0]:
+        if not is_later or _has_one_target_each(log) or cut == times[0]:
             return None
         return log.times >= cut, f"a cut in time: the last {self._share} of the training rows"
 
     def _last_rows(self, log: Log) -> _Drawn:
         """Rows with no order have been shuffled, so their last ones are random ones."""
-        n_targets = _n_targets(log)
-        n_trained = log.user_counts - n_targets
-        if n_targets.max() == 1:
-            wanted, size = np.ones_like(n_trained), "one"
-        else:
-            wanted, size = np.maximum(np.round(n_trained * self.params.valid), 1), self._share
-        n_valid = np.minimum(wanted, n_trained - 1)
+        is_one = _has_one_target_each(log)
+        reached, totals = count_units(log, log.steps, log.is_target & ~log.given.test)
+        wanted = 1 if is_one else np.maximum(np.round(totals * self.params.valid), 1)
+        n_valid = np.minimum(wanted, totals - 1).clip(0)
+        valid = reached > (totals - n_valid)[log.users]
         which = "the last" if log.has_order else "a random"
-        valid = log.n_later < (n_targets + n_valid)[log.users]
-        return valid, f"{which} {size} of each user's training rows"
+        return valid, f"{which} {'one' if is_one else self._share} of each user's training rows"
 
 
-def _n_targets(log: Log) -> Array:
-    return np.bincount(log.users[log.given.test], minlength=len(log.user_counts))
+def _has_one_target_each(log: Log) -> bool:
+    """A basket counts as one."""
+    _, totals = count_units(log, log.steps, log.is_target & log.given.test)
+    return bool(totals.max() == 1)

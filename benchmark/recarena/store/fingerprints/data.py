@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from recarena.api.cases import Stage
-from recarena.api.features import Features
+from recarena.api.features import Feature
 from recarena.api.inputs import Train
 from recarena.api.randomness import mix
 from recarena.data.dataset import Dataset
 from recarena.protocol.experiment import Experiment
+from recarena.protocol.splits import Division
 from recarena.store.fingerprints.digest import digest
 
 
@@ -45,23 +46,29 @@ class DataKeys:
 
 def _stage(stage: Stage) -> str:
     known, cases = stage.known, stage.cases
+    # A user's last case has the longest history, which holds those of the others.
+    longest = cases.queries.take(np.flatnonzero(np.diff(cases.users, append=-1)))
+    shown = longest.histories, longest.ratings, longest.times, longest.events, longest.sessions
     return digest(
         digest(known.n_users, known.n_items, known.users, known.items, known.ratings, known.times),
-        _features(known),
+        digest(known.has_order, known.events, known.event_names, known.is_target, known.sessions),
+        _features(known, with_vectors=True),
+        [digest(column.values) for column in shown if column is not None],
         digest(cases.users, cases.queries.histories.lengths, cases.seen.lengths, cases.keys),
-        digest(cases.exclude_seen, *cases.targets.flat(), cases.ratings.values),
+        digest(cases.exclude_seen, cases.allowed, *cases.targets.flat(), cases.ratings.values),
         {name: digest(items.lengths, items.values) for name, items in stage.candidates.items()},
     )
 
 
-def _features(train: Train) -> str:
-    def one_side(features: Features) -> dict[str, str]:
-        return {
-            name: digest(feature.kind, *feature.arrays(), feature.labels)
-            for name, feature in features.columns.items()
-        }
+def _features(train: Train, with_vectors: bool) -> str:
+    """The last digits of encoded text differ between machines, so a merge leaves them out."""
 
-    return digest(one_side(train.user_features), one_side(train.item_features))
+    def one(feature: Feature) -> str:
+        arrays = feature.arrays() if with_vectors or feature.kind != "vector" else ()
+        return digest(feature.kind, *arrays, feature.labels)
+
+    sides = train.user_features.columns, train.item_features.columns
+    return digest(*({name: one(feature) for name, feature in side.items()} for side in sides))
 
 
 def _identity(experiment: Experiment) -> dict[str, str]:
@@ -81,12 +88,25 @@ def _identity(experiment: Experiment) -> dict[str, str]:
         "refit settings": str(protocol.refit).lower(),
         "seen items": "masked" if is_masked else "ranked",
         "users without a history": "apart" if experiment.has_cold_users else "pooled",
-        "features": _features(folds[0].testing.known),
+        "features": _features(folds[0].testing.known, with_vectors=False),
+        "cases": _cases(folds[0].division),
     }
+
+
+def _cases(division: Division) -> str:
+    words: list[str] = [division.targets]
+    if not division.is_scored.all():
+        words.append(f"of the rows {digest(division.is_scored)}")
+    if division.new_items_only:
+        words.append("among new items")
+    return " ".join(words)
 
 
 def _rows_in_any_order(dataset: Dataset) -> str:
     words = mix(dataset.row_keys("fingerprint", 0), dataset.rows.ratings.view(np.uint32))
     if dataset.has_times:
         words = mix(words, dataset.rows.times)
+    for column in (dataset.rows.events, dataset.rows.session_numbers()):
+        if column is not None:
+            words = mix(words, column)
     return digest(int(words.sum()))

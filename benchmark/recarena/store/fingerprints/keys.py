@@ -89,3 +89,9 @@ def table(
 def drawing(records: str, sources: Sequence[Path]) -> str:
     """Of a board's pictures."""
     return digest(records, *(path.read_bytes() for path in sources))
+
+
+def text_vectors(encoder: str, texts: Sequence[str]) -> str:
+    """A model in a folder may be trained again under the same name."""
+    files = sorted(Path(encoder).rglob("*")) if Path(encoder).is_dir() else []
+    return digest("text", encoder, [path.stat().st_mtime_ns for path in files], list(texts))
