@@ -6,7 +6,20 @@ import time
 
 import numpy as np
 
-from recarena import Model, ModelSpec, Reranker, RerankerSpec, hookimpl
+from recarena import (
+    Metric,
+    MetricSpec,
+    Model,
+    ModelSpec,
+    Parts,
+    Reranker,
+    RerankerSpec,
+    Sampler,
+    SamplerSpec,
+    Split,
+    SplitSpec,
+    hookimpl,
+)
 
 
 @hookimpl
@@ -24,6 +37,40 @@ def recarena_rerankers():
         RerankerSpec("spoiler", "arena_doubles:Spoiler"),
         RerankerSpec("unimportable", "no_such_module:Reranker"),
     ]
+
+
+@hookimpl
+def recarena_metrics():
+    return [MetricSpec("listed", "arena_doubles:Listed")]
+
+
+@hookimpl
+def recarena_splits():
+    return [SplitSpec("halves", "arena_doubles:Halves")]
+
+
+@hookimpl
+def recarena_samplers():
+    return [SamplerSpec("rare", "arena_doubles:Rare")]
+
+
+class Listed(Metric):
+    class Params(Metric.Params):
+        scale: int = 1
+
+    def measure(self, lists, train):
+        return self.params.scale * (lists.items >= 0).sum(axis=1)
+
+
+class Halves(Split):
+    def split(self, log):
+        share_later = log.n_later / log.user_counts[log.users]
+        return Parts(test=share_later < 0.25, valid=share_later < 0.5)
+
+
+class Rare(Sampler):
+    def item_weights(self, train):
+        return 1 / (1 + train.item_counts)
 
 
 class Spoiler(Reranker):
