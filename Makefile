@@ -3,19 +3,29 @@ SUITE ?= suites/ml100k_quick.yaml
 BIN := .venv/bin
 BENCHMARKS := $(BIN)/pytest tests/benchmarks --benchmark-columns=min,median,rounds --benchmark-sort=name
 
-.PHONY: run test lint bench bench-gains bench-scale peers
+.PHONY: run test contract lint docs cli-page bench bench-gains bench-scale peers
 
 run: .venv/.installed
 	$(BIN)/bench run $(SUITE)
 
 test: .venv/.installed-dev
-	$(BIN)/pytest -n auto --dist worksteal
+	$(BIN)/pytest -n auto --dist worksteal --cov --cov-report=
+	@echo "Coverage: $$($(BIN)/coverage report --format=total)% of lines"
+
+contract: .venv/.installed-dev
+	CHECK_ALL_MODELS=1 $(BIN)/pytest -n auto --dist worksteal tests/test_contract.py
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+docs: .venv/.installed-dev
+	$(BIN)/mkdocs build --strict
+
+cli-page: .venv/.installed
+	$(BIN)/python .ci/cli_page.py > docs/cli.md
 
 bench: .venv/.installed-dev
 	$(BENCHMARKS) -m 'not scale and not gains'
