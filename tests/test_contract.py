@@ -6,7 +6,16 @@ from recarena.testing import check_model
 from recarena_plugins.models import MODELS
 
 ONE_OF_EACH_KIND = ("lightgcn", "multivae", "admmslim", "stamp", "bert4rec", "fm")
+# Fewer epochs make no check easier: the model must still learn the planted structure.
 SHORT = {
+    "bpr": {"epochs": 8},
+    "neumf": {"epochs": 8},
+    "cfn": {"epochs": 8},
+    "lightgcn": {"epochs": 6},
+    "dual_dnn": {"epochs": 4},
+    "gru_rating": {"epochs": 6},
+    "ncf_rating": {"epochs": 6},
+    "lightgcn_rating": {"epochs": 6},
     "sasrec": {"epochs": 4},
     "gru4rec": {"epochs": 4},
     "caser": {"epochs": 4},
@@ -19,17 +28,13 @@ SHORT = {
 }
 
 
-@pytest.mark.parametrize(
-    "spec",
-    [
-        s
-        for s in MODELS
-        if "adapted" not in s.target
-        or s.name in ONE_OF_EACH_KIND
-        or os.environ.get("CHECK_ALL_MODELS")
-    ],
-    ids=lambda spec: spec.name,
-)
+def is_checked(spec):
+    """RecBole's models share one adapter, so only `make contract` checks them all."""
+    is_adapted = "adapted" in spec.target
+    return not is_adapted or spec.name in ONE_OF_EACH_KIND or "CHECK_ALL_MODELS" in os.environ
+
+
+@pytest.mark.parametrize("spec", list(filter(is_checked, MODELS)), ids=lambda spec: spec.name)
 def test_a_built_in_model_keeps_the_contract(spec):
     if spec.name == "xgboost":
         pytest.importorskip("xgboost")
