@@ -150,6 +150,15 @@ def test_no_model_is_shown_a_row_from_its_targets_time_or_later(protocol, seed, 
     assert not shown_in_tuning & set(rows.ratings[fold.parts == 2])
 
 
+def test_a_model_is_asked_to_rate_its_own_list_and_not_the_targets():
+    asked = []
+    model = Scorer(lambda queries, items: -items)
+    model.rate = lambda queries, items: asked.append(items) or np.ones(items.shape)
+    data = experiment(random_log(0, 0).assign(rating=1), exclude_seen=False)
+    figures(model, data, "mape@3")
+    assert (np.vstack(asked) == [0, 1, 2]).all()
+
+
 def test_a_target_among_50_seen_items_is_found_once_in_50_by_knowing_what_is_seen():
     rng = np.random.default_rng(0)
     logs = {}

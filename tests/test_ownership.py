@@ -78,6 +78,13 @@ def test_a_run_is_refused_by_any_one_file_with_a_name_of_ours(cli, finished, nam
     assert are_unchanged(Path("out"), [name])
 
 
+def test_a_run_that_was_refused_does_not_make_the_folder_ours(cli, finished, tmp_path):
+    assert cli("run", write_suite(tmp_path, models=["kclique"]), "--out", "out").status == 2
+    plant(Path("out"), ["leaderboard.md"])
+    assert cli("run", finished / "suite.yaml", "--out", "out").status == 2
+    assert are_unchanged(Path("out"), ["leaderboard.md"])
+
+
 def test_files_put_into_a_results_folder_outlast_the_collection_of_the_cache(cli, tmp_path):
     names = [*BYSTANDERS, f"store/{KEY}.arrays", f"store/{KEY}.meta", f"records/{KEY}.parquet"]
     for seed in range(3):

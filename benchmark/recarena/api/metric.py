@@ -37,8 +37,8 @@ class Lists:
     Attributes:
         items: Item indices, best first, [cases, k]. A list that is short of candidates ends in -1.
         cases: The queries and their targets.
-        rated: The model's ratings of the targets, if it has a `rate` method and the metric
-            `needs` ratings.
+        rated: The model's ratings of the listed targets, if it has a `rate` method and the
+            metric `needs` ratings.
     """
 
     items: Array

@@ -21,7 +21,8 @@ class Predictions:
         items: Each case's best items, [cases, depth], ending in -1 where there are too few. The
             rating task has a depth of 0.
         scores: Their scores, which only re-rankers read. They are not stored.
-        ratings: The predicted rating of each target, if there are any.
+        ratings: The predicted rating of each target, if there are any. In a task with lists,
+            it is NaN for a target that is not listed.
     """
 
     items: Array

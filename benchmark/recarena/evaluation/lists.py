@@ -93,15 +93,20 @@ def reranked(reranker: Reranker, queries: Queries, items: Array, scores: Array) 
     return result
 
 
-def ratings_of_targets(model: Model, cases: Cases, train: Train) -> Ragged | None:
-    """What a ranking model's `rate` makes of each target, or None if it has no ratings."""
-    values = []
-    for rows in batches(len(cases), int(cases.targets.lengths.max())):
-        targets = cases.targets[rows]
-        items = targets.padded(int(targets.lengths.max()), fill=0)
-        ratings = model.rate(cases.queries.take(rows), items)
-        if ratings is None:
+def ratings_of_targets(model: Model, cases: Cases, items: Array, train: Train) -> Ragged | None:
+    """A ranking model's rating of each listed target, and NaN for the others.
+
+    It is asked about its whole lists, since asking about the targets would give them away.
+    Returns None for a model that has no ratings.
+    """
+    ratings = np.empty(items.shape)
+    for rows in batches(*items.shape):
+        listed = items[rows].clip(0).astype(np.int64)
+        returned = model.rate(cases.queries.take(rows), listed)
+        if returned is None:
             return None
-        values.append(checked(ratings, items.shape, "rate")[targets.places()])
+        ratings[rows] = checked(returned, listed.shape, "rate")
+    cells = Ragged.of_matrix(items).find(cases.targets)
+    of_targets = np.where(cells >= 0, clipped(ratings.take(cells), train), np.nan)
     owners, _ = cases.targets.flat()
-    return Ragged.grouped(clipped(np.concatenate(values), train), owners, len(cases))
+    return Ragged.grouped(of_targets, owners, len(cases))

@@ -41,7 +41,7 @@ class Ranking(Task):
     ) -> Predictions:
         candidates = stage.candidates.get(candidate_set)
         items, scores = top_lists(model, stage.cases, candidates, train.n_items, depth)
-        ratings = ratings_of_targets(model, stage.cases, train) if with_ratings else None
+        ratings = ratings_of_targets(model, stage.cases, items, train) if with_ratings else None
         return Predictions(items, scores, ratings)
 
     def measure(

@@ -124,17 +124,28 @@ def _readable_results(path: Path) -> Results | None:
 
 
 def _refuse_strangers(path: Path) -> None:
-    if read_marker(path) or _readable_results(path):
+    marker = read_marker(path)
+    if _readable_results(path) or (marker and marker.suite):
         return
-    names = [MARKER, LOCK, LOG, *BOARD_FILES]
-    found = [path / name for name in names if os.path.lexists(path / name)]
-    for subfolder in (path / name for name in _SUBFOLDERS):
-        found += [file for file in subfolder.glob("*") if _FINGERPRINTED.fullmatch(file.name)]
-    if manifest_path(path).exists():
-        found.append(manifest_path(path))
-    strangers = [file for file in found if file.name != LOCK or file.stat().st_size]
+    if marker is None:
+        strangers = _files_with_our_names(path)
+    elif manifest_path(path).exists():  # a published board whose records are damaged
+        return
+    else:  # an earlier command stopped before it had written a board
+        strangers = [path / name for name in BOARD_FILES if os.path.lexists(path / name)]
     if strangers:
         raise InputError(
             f"{strangers[0]} would be replaced, and nothing shows that RecArena wrote it; "
             "move it away, or choose another --out"
         )
+
+
+def _files_with_our_names(path: Path) -> list[Path]:
+    fixed = [manifest_path(path), *(path / name for name in (MARKER, LOG, *BOARD_FILES))]
+    found = [file for file in fixed if os.path.lexists(file)]
+    for subfolder in (path / name for name in _SUBFOLDERS):
+        found += [file for file in subfolder.glob("*") if _FINGERPRINTED.fullmatch(file.name)]
+    lock = path / LOCK
+    if lock.is_file() and lock.stat().st_size:  # ours is empty
+        found.append(lock)
+    return found
