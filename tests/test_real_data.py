@@ -28,7 +28,7 @@ def test_ml1m_in_file_order_matches_an_independent_implementation():
 
 @needs_data("amazon-beauty")
 def test_popularity_on_beauty():
-    data = experiment("amazon-beauty", candidates="uniform99")
+    data = experiment("amazon-beauty", split={"ties": "file"}, candidates="uniform99")
     assert (len(data.dataset.user_ids), len(data.dataset.item_ids)) == (22_363, 12_101)
     assert figures(fitted("pop", data), data, "hr@10", "ndcg@10") == pytest.approx(
         [0.287, 0.150], abs=0.01

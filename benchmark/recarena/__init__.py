@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from recarena.api.specs import (
+    DatasetFile,
     DatasetSpec,
     MetricSpec,
     ModelSpec,
@@ -36,6 +37,7 @@ __all__ = [
     "CannotRun",
     "Cases",
     "Context",
+    "DatasetFile",
     "DatasetSpec",
     "Feature",
     "Features",

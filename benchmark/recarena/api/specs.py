@@ -107,6 +107,23 @@ class SamplerSpec:
 
 
 @dataclass(frozen=True)
+class DatasetFile:
+    """One of the files that a dataset is made of.
+
+    Attributes:
+        name: Its name in the dataset's folder.
+        url: Where it is downloaded from. It is saved as it comes, even if it is an archive.
+        md5s: Its valid checksums. A download must have one, and the board says if a copy has none.
+        must_match: True refuses a copy with another checksum, before anything reads it.
+    """
+
+    name: str
+    url: str
+    md5s: tuple[str, ...] = ()
+    must_match: bool = False
+
+
+@dataclass(frozen=True)
 class DatasetSpec:
     """A dataset, as the hook `recarena_datasets` offers it.
 
@@ -122,6 +139,10 @@ class DatasetSpec:
         bundled: `"package/path/to/file"`, where an installed package carries a copy.
         has_split: Whether its `Tables` hold a ready-made test.
         repeats: `keep` where returning to an item is part of the data.
+        files: In place of `url` and its checksums, every file of the folder, `file` among them.
+        terms: The terms of use, and whom to credit, in a few sentences.
+        citation: One or more BibTeX entries.
+        family: A name under which `bench datasets` lists many like datasets in one line.
     """
 
     name: str
@@ -135,6 +156,10 @@ class DatasetSpec:
     bundled: str | None = None
     has_split: bool = False
     repeats: Literal["first", "last", "keep"] | None = None
+    files: tuple[DatasetFile, ...] = ()
+    terms: str = ""
+    citation: str = ""
+    family: str | None = None
 
 
 @hookspec
