@@ -1,0 +1,1 @@
+"""What `bench datasets` says of a dataset, in words and pictures."""
