@@ -59,7 +59,7 @@ def _count_transitions(items: Array, n_later: Array, n_items: int) -> csr_array:
         earlier = np.flatnonzero(n_later - distance >= 2)  # so the later row is a training row
         weights = np.full(len(earlier), 1 / distance)
         cells = (items[earlier], items[earlier + distance])
-        counts += csr_array((weights, cells), shape=counts.shape)
+        counts = counts + csr_array((weights, cells), shape=counts.shape)
     return counts
 
 
