@@ -71,7 +71,7 @@ MADE_UP = {
     },
     "foursquare-nyc": {"Foursquare.txt": b"1 2 2 1\n2 1\n"},
     "movietweetings-100k": {
-        "ratings.dat": b"1::0000007::0::1365000001\n1::0000008::10::1365000000\n",
+        "ratings.dat": b"1::0000007::3::1365000001\n1::0000008::10::1365000000\n",
         "movies.dat": "0000007::Été (1913)::Crime|Drama\n0000008::Snow (2001)::\n".encode(),
     },
     "gowalla": {"train.txt": b"0 2 0 1\n1 3 1\n", "test.txt": b"0 4 3\n1 0\n"},
