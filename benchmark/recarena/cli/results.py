@@ -1,7 +1,7 @@
 """`bench report` and `bench recommend`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
@@ -11,6 +11,11 @@ from recarena.cli.listing import warn
 from recarena.cli.running import show
 from recarena.errors import InputError
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+_HISTORY_HELP = "A new user's items, oldest first: ids with commas between, or one title each time."
+
 
 def report(
     folders: Annotated[
@@ -19,9 +24,11 @@ def report(
     out: Annotated[Path, Option(help="Where to write the board.")],
 ) -> None:
     """Rebuild, merge or publish boards from their records."""
-    from recarena.report.publishing import publish, write_index
+    from recarena.report.index import write_index
+    from recarena.report.publishing import publish
 
-    show(publish(folders, out, warn), out)
+    board = publish(folders, out, warn)
+    show(board, out)
     if index := write_index(out, warn):
         typer.echo(f"The index of published boards is in {index}.")
 
@@ -32,12 +39,7 @@ def recommend(
     user: Annotated[
         list[str] | None, Option(help="A user's id; may be repeated.  [default: every user]")
     ] = None,
-    history: Annotated[
-        list[str] | None,
-        Option(
-            help="A new user's items, oldest first: ids with commas between, or one title each time."
-        ),
-    ] = None,
+    history: Annotated[list[str] | None, Option(help=_HISTORY_HELP)] = None,
     attribute: Annotated[
         list[str] | None,
         Option(metavar="NAME=VALUE", help="A new user's attribute; may be repeated."),
@@ -47,32 +49,47 @@ def recommend(
     out: Annotated[Path | None, Option(help="A .csv or .parquet file.  [default: print]")] = None,
 ) -> None:
     """List the top items for users, a history or a new user's profile."""
-    if user and (history or attribute):
+    is_new_user = bool(history or attribute)
+    if user and is_new_user:
         raise InputError("give --user for a known user, or --history and --attribute for a new one")
-    if malformed := [pair for pair in attribute or () if "=" not in pair]:
-        raise InputError(f"--attribute takes NAME=VALUE, not {malformed[0]!r}")
+    attributes = _attributes(attribute or [])
+
     from recarena.data.export import as_csv, as_file, check_table_name
-    from recarena.report.grids import Cell, Grid
-    from recarena.report.markup import plain_table
+    from recarena.serving.loading import load_model
     from recarena.serving.recommender import Recommender
 
     if out:
         check_table_name(out)
-    recommender = Recommender(folder, model, rerank)
-    if history or attribute:
-        lists = recommender.for_new_user(
-            history or (), dict(pair.split("=", 1) for pair in attribute or ()), k
-        )
+    recommender = Recommender(load_model(folder, model, rerank))
+    if is_new_user:
+        lists = recommender.for_new_user(history or [], attributes, k)
     else:
         lists = recommender.for_users(user, k)
     if out:
         files.export({out: as_file(out, lists)})
         typer.echo(f"{out}: {len(lists):,} rows")
-    elif user or history or attribute:
-        cells = [
-            [Cell(v) if isinstance(v, str) else Cell(f"{v:.5g}", v) for v in row]
-            for row in lists.itertuples(index=False)
-        ]
-        typer.echo(plain_table(Grid("", list(lists.columns), cells)))
+    elif user or is_new_user:
+        _print_lists(lists)
     else:
         typer.echo(as_csv(lists).encode(), nl=False)  # UTF-8 on any console, since it is data
+
+
+def _attributes(pairs: list[str]) -> dict[str, str]:
+    attributes = {}
+    for pair in pairs:
+        name, equals, value = pair.partition("=")
+        if not equals:
+            raise InputError(f"--attribute takes NAME=VALUE, not {pair!r}")
+        attributes[name] = value
+    return attributes
+
+
+def _print_lists(lists: "pd.DataFrame") -> None:
+    from recarena.report.grids import Cell, Grid
+    from recarena.report.markup import plain_table
+
+    def cell(value: str | float) -> Cell:
+        return Cell(value) if isinstance(value, str) else Cell(f"{value:.5g}", value)
+
+    rows = [list(map(cell, row)) for row in lists.itertuples(index=False)]
+    typer.echo(plain_table(Grid("", list(lists.columns), rows)))

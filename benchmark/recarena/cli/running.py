@@ -55,15 +55,15 @@ def run(
     try:
         board, folder = run_suite(read_suite(suite), request)
     except KeyboardInterrupt:
-        typer.echo(
-            "Stopped. Finished trials and seeds are kept; the same command resumes.", err=True
-        )
+        message = "Stopped. Finished trials and seeds are kept; the same command resumes."
+        typer.echo(message, err=True)
         raise typer.Exit(130) from None
     show(board, folder)
     raise typer.Exit(1 if board.unfinished else 0)
 
 
 def show(board: "Board", folder: Path) -> None:
+    """Print a board's figures, and say where the rest is."""
     from recarena.report import grids, sentences
     from recarena.report.markup import plain_table
 
@@ -72,7 +72,7 @@ def show(board: "Board", folder: Path) -> None:
             grid = table(board, candidates)
             if grid.rows:
                 typer.echo(f"\n{grid.title}\n{plain_table(grid)}")
-    if board.leading:
+    if board.finished_models:
         typer.echo("\n± half a 95% interval;  * cannot be told from the best")
     if board.protocol.has_cold_users:
         typer.echo("The ranks are over the test users who have a history.")
@@ -80,9 +80,8 @@ def show(board: "Board", folder: Path) -> None:
         typer.echo(line)
     for row in board.unfinished:
         typer.echo(f"{row.label} {row.status}: {row.reason}")
-    typer.echo(
-        f"\nThe board is in {folder / 'leaderboard.md'}, and as .html, .csv, .json and .tex beside it."
-    )
+    markdown = folder / "leaderboard.md"
+    typer.echo(f"\nThe board is in {markdown}, and as .html, .csv, .json and .tex beside it.")
 
 
 def split(suite: SuiteName, out: Annotated[Path, Option(help="The folder to write to.")]) -> None:
@@ -105,10 +104,11 @@ def split(suite: SuiteName, out: Annotated[Path, Option(help="The folder to writ
         folder = out / f"fold{number}" if len(experiment.folds) > 1 else out
         for name, table in split_tables(experiment.dataset, fold):
             tables[folder / f"{name}.csv"] = table
-    if clash := [path for path in tables if {path.resolve(), path.resolve().parent} & inputs]:
-        raise InputError(
-            f"{clash[0]} would be written among the suite's own data; choose another --out"
-        )
+    for path in tables:
+        if path.resolve() in inputs or path.resolve().parent in inputs:
+            raise InputError(
+                f"{path} would be written among the suite's own data; choose another --out"
+            )
     files.export({path: as_file(path, table) for path, table in tables.items()})
     for path, table in tables.items():
         typer.echo(f"{path}: {len(table):,} rows")

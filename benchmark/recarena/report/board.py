@@ -41,7 +41,9 @@ class Board:
             _rank(rows, protocol)
         first = tables[protocol.candidates[0]]
         order = sorted(range(len(first)), key=lambda number: first[number].rank or math.inf)
-        return cls(results, {name: [rows[n] for n in order] for name, rows in tables.items()})
+        for candidates, rows in tables.items():
+            tables[candidates] = [rows[number] for number in order]
+        return cls(results, tables)
 
     @property
     def protocol(self) -> ProtocolRecord:
@@ -52,9 +54,14 @@ class Board:
         return [row for rows in self.tables.values() for row in rows]
 
     @property
-    def leading(self) -> list[Row]:
-        """One row of each finished model: the first candidate set's, without a re-ranker."""
-        return [row for row in self.finished(self.protocol.candidates[0]) if row.reranker == PLAIN]
+    def main_table(self) -> list[Row]:
+        """The rows of the first candidate set, which orders the board."""
+        return self.tables[self.protocol.candidates[0]]
+
+    @property
+    def finished_models(self) -> list[Row]:
+        """One row of each finished model: the main table's, without a re-ranker."""
+        return [row for row in self.main_table if row.status == "ok" and row.reranker == PLAIN]
 
     def finished(self, candidates: str) -> list[Row]:
         return [row for row in self.tables[candidates] if row.status == "ok"]
@@ -64,7 +71,7 @@ class Board:
         """One row for each failure: a failed model's re-rankers are not listed again."""
         return [
             row
-            for row in self.tables[self.protocol.candidates[0]]
+            for row in self.main_table
             if row.status != "ok" and (row.reranker == PLAIN or row.entry.status == "ok")
         ]
 
@@ -85,10 +92,10 @@ class Board:
     @property
     def hardware(self) -> dict[str, list[str]]:
         """The labels of the models that ran on each machine."""
-        entries = self.results.entries
-        return _grouped(
-            [(run.fit.hardware, entry.label) for entry in entries for run in entry.runs]
-        )
+        pairs = []
+        for entry in self.results.entries:
+            pairs += [(run.fit.hardware, entry.label) for run in entry.runs]
+        return _grouped(pairs)
 
     @property
     def versions(self) -> list[str]:
@@ -113,6 +120,7 @@ def _rank(rows: list[Row], protocol: ProtocolRecord) -> None:
 
 
 def _grouped(pairs: list[tuple[str, str]]) -> dict[str, list[str]]:
+    """The distinct labels of each key, from pairs of a key and a label."""
     groups: dict[str, list[str]] = {}
     for key, label in dict.fromkeys(pairs):
         groups.setdefault(key, []).append(label)

@@ -4,14 +4,13 @@ import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from io import StringIO
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
-
-from recarena.evaluation.statistics import Estimate
 
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
@@ -26,50 +25,57 @@ _STYLE: dict[Any, Any] = {
     "legend.frameon": False,
     "legend.fontsize": 9,
 }
+_LEADER_LINE = {
+    "arrowstyle": "-",
+    "color": "#b6bec9",
+    "linewidth": 0.6,
+    "relpos": (0, 0.5),
+    "patchA": None,
+}
+
+
+class Point(NamedTuple):
+    x: Any  # a number, or the name of a category
+    y: float
+    margin: float | None = None  # half of an interval around y
 
 
 @dataclass
 class Series:
     label: str
     colour: str
-    x: list[Any] = field(default_factory=list)
-    y: list[float] = field(default_factory=list)
-    margins: list[float] = field(default_factory=list)
-
-    def add(self, x: Any, estimate: Estimate) -> "Series":
-        self.x.append(x)
-        self.y.append(estimate.value)
-        self.margins.append(estimate.margin)
-        return self
+    points: list[Point] = field(default_factory=list)
 
 
 def short(label: str) -> str:
-    label = "".join(c if c.isprintable() else " " for c in label)
+    """A label of at most 36 printable characters."""
+    label = "".join(character if character.isprintable() else " " for character in label)
     return label if len(label) <= 36 else f"{label[:17]}…{label[-18:]}"
 
 
 def svg(draw: Callable[[Axes], object], width: float = 5.2, height: float = 3.2) -> str:
-    with (
-        matplotlib.rc_context(_STYLE),
-        warnings.catch_warnings(action="ignore"),
-    ):  # the reader's fonts set the text
+    """What `draw` puts on a pair of axes, whose size is given in inches."""
+    buffer = StringIO()
+    # Matplotlib warns of letters that its fonts lack, but the reader's fonts set the text.
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings(action="ignore"):
         figure = Figure((width, height))
         draw(figure.add_subplot())
-        figure.savefig(
-            buffer := StringIO(),
-            format="svg",
-            bbox_inches="tight",
-            metadata={"Date": None, "Creator": None},
-        )
+        no_metadata = {"Date": None, "Creator": None}
+        figure.savefig(buffer, format="svg", bbox_inches="tight", metadata=no_metadata)
     return buffer.getvalue()
 
 
 def log_x(axes: Axes) -> None:
+    """Make the x axis logarithmic. The wider its range, the fewer ticks each power of ten has."""
     axes.set_xscale("log")
     low, high = axes.get_xlim()
-    axes.xaxis.set_major_locator(
-        LogLocator(subs=(1,) if high > 300 * low else (1, 3) if high > 20 * low else (1, 2, 5))
-    )
+    if high > 300 * low:
+        multiples = [1]
+    elif high > 20 * low:
+        multiples = [1, 3]
+    else:
+        multiples = [1, 2, 5]
+    axes.xaxis.set_major_locator(LogLocator(subs=multiples))
     axes.xaxis.set_minor_locator(NullLocator())
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
 
@@ -78,34 +84,20 @@ def lines(
     series: Sequence[Series],
     x_label: str,
     y_label: str,
-    line: str = "-",
+    line_style: str = "-",
     ticks: dict[int, str] | None = None,
 ) -> str:
+    """A line for each series, with a legend below. `ticks` names the places on the x axis."""
+
     def draw(axes: Axes) -> None:
-        handles = []
-        for one in series:
-            handles += axes.plot(
-                one.x, one.y, linestyle=line, marker="o", markersize=4, color=one.colour
-            )
-            if one.margins:
-                lows, highs = (
-                    [y + sign * m for y, m in zip(one.y, one.margins, strict=True)]
-                    for sign in (-1, 1)
-                )
-                axes.vlines(one.x, lows, highs, color=one.colour, alpha=0.5)
-        xs = [x for one in series for x in one.x]
+        handles = [_draw_line(axes, one, line_style) for one in series]
         if ticks:
             axes.set_xticks(list(ticks), list(ticks.values()))
-        elif not isinstance(xs[0], str) and 0 < 12 * min(xs) < max(xs):
-            log_x(axes)
-        elif not isinstance(xs[0], str):
-            axes.xaxis.set_major_locator(
-                MaxNLocator(6, integer=all(isinstance(x, int) for x in xs))
-            )
+        else:
+            _scale_x(axes, [point.x for one in series for point in one.points])
         axes.set(xlabel=x_label, ylabel=y_label)
-        labels = [
-            f" {short(one.label)}" for one in series
-        ]  # a label that starts with _ would be left out
+        # Without the space, a label that starts with _ would be left out.
+        labels = [f" {short(one.label)}" for one in series]
         axes.legend(
             handles,
             labels,
@@ -119,24 +111,38 @@ def lines(
     return svg(draw)
 
 
-def label_points(axes: Axes, points: list[tuple[float, float]], labels: list[str]) -> None:
+def _draw_line(axes: Axes, series: Series, line_style: str) -> Line2D:
+    xs = [point.x for point in series.points]
+    ys = [point.y for point in series.points]
+    [line] = axes.plot(xs, ys, linestyle=line_style, marker="o", markersize=4, color=series.colour)
+    lows = [y - margin for _, y, margin in series.points if margin is not None]
+    highs = [y + margin for _, y, margin in series.points if margin is not None]
+    if lows:
+        axes.vlines(xs, lows, highs, color=series.colour, alpha=0.5)
+    return line
+
+
+def _scale_x(axes: Axes, xs: list[Any]) -> None:
+    if isinstance(xs[0], str):
+        return
+    if 0 < 12 * min(xs) < max(xs):
+        log_x(axes)
+    else:
+        are_whole = all(isinstance(x, int) for x in xs)
+        axes.xaxis.set_major_locator(MaxNLocator(6, integer=are_whole))
+
+
+def label_points(axes: Axes, points: list[Point], labels: list[str]) -> None:
     """Names in an even column at the right, each joined to its point, so that none overlap."""
-    order = sorted(range(len(points)), key=lambda number: points[number][1])
-    for place, number in enumerate(order):
-        line = {
-            "arrowstyle": "-",
-            "color": "#b6bec9",
-            "linewidth": 0.6,
-            "relpos": (0, 0.5),
-            "patchA": None,
-        }
-        height = (place + 0.5) / len(order)
+    labelled = sorted(zip(points, labels, strict=True), key=lambda pair: pair[0].y)
+    for place, (point, label) in enumerate(labelled):
+        height = (place + 0.5) / len(labelled)
         axes.annotate(
-            labels[number],
-            points[number],
+            label,
+            (point.x, point.y),
             (1.06, height),
             textcoords="axes fraction",
             va="center",
             fontsize=9,
-            arrowprops=line,
+            arrowprops=_LEADER_LINE,
         )

@@ -31,6 +31,7 @@ class Grid:
 
     @property
     def is_numeric(self) -> list[bool]:
+        """For each column, whether any of its cells holds a number."""
         return [
             any(row[column].number is not None for row in self.rows)
             for column in range(len(self.header))
@@ -50,40 +51,53 @@ def _seconds(seconds: float) -> Cell:
 
 
 def scores(board: Board, candidates: str) -> Grid:
-    metrics, main = board.protocol.metrics, board.protocol.main_metric
+    """The leaderboard of one candidate set."""
+    main = board.protocol.main_metric
     info = board.protocol.metric_info
     has_seeds = any(len(row.seeds) > 1 for row in board.rows)
 
-    def cells(row: Row) -> list[Cell]:
-        sd = row.figures[main].seed_sd if main in row.figures else math.nan
-        return [
-            Cell(str(row.rank or "-"), row.rank),
-            Cell(row.label + " (cut short)" * row.is_cut_short + " *" * row.ties_best),
-            *(
-                figure_cell(row.figures.get(name), info[name], name == main and row.ties_best)
-                for name in metrics
-            ),
-            *[Cell("-") if math.isnan(sd) else Cell(f"{sd:.{info[main].digits}f}", sd)] * has_seeds,
-            _seconds(row.cost["fit_seconds"]),
-        ]
+    header = ["#", "model", *board.protocol.metrics]
+    if has_seeds:
+        header.append("seed sd")
+    header.append("fit")
 
-    header = ["#", "model", *metrics, *["seed sd"] * has_seeds, "fit"]
-    title = "Held-out ratings" if candidates == RATED else candidates
-    return Grid(title, header, [cells(row) for row in board.finished(candidates)])
+    rows = []
+    for row in board.finished(candidates):
+        cells = [Cell(str(row.rank or "-"), row.rank), Cell(_marked_label(row))]
+        for name in board.protocol.metrics:
+            is_strong = name == main and row.ties_best
+            cells.append(figure_cell(row.figures.get(name), info[name], is_strong))
+        if has_seeds:
+            cells.append(_seed_sd(row.figures.get(main), info[main]))
+        cells.append(_seconds(row.cost["fit_seconds"]))
+        rows.append(cells)
+    return Grid("Held-out ratings" if candidates == RATED else candidates, header, rows)
+
+
+def _marked_label(row: Row) -> str:
+    label = row.label
+    if row.is_cut_short:
+        label += " (cut short)"
+    if row.ties_best:
+        label += " *"
+    return label
+
+
+def _seed_sd(estimate: Estimate | None, metric: MetricInfo) -> Cell:
+    if estimate is None or math.isnan(estimate.seed_sd):
+        return Cell("-")
+    return Cell(f"{estimate.seed_sd:.{metric.digits}f}", estimate.seed_sd)
 
 
 def cold_scores(board: Board, candidates: str) -> Grid:
     """The figures of test users with no history, which do not order the board."""
     metrics = board.protocol.metrics
     info = board.protocol.metric_info
-    rows = [
-        [
-            Cell(row.label),
-            *(figure_cell(row.cold_figures.get(name), info[name]) for name in metrics),
-        ]
-        for row in board.finished(candidates)
-        if row.cold_figures
-    ]
+    rows = []
+    for row in board.finished(candidates):
+        if row.cold_figures:
+            figures = [figure_cell(row.cold_figures.get(name), info[name]) for name in metrics]
+            rows.append([Cell(row.label), *figures])
     return Grid(f"{candidates}, for users with no history", ["model", *metrics], rows)
 
 
@@ -92,29 +106,29 @@ def unfinished(board: Board) -> Grid:
     return Grid("Models that did not finish", ["model", "status", "reason"], rows)
 
 
-def claims(board: Board) -> list[Grid]:
+def reported(board: Board) -> list[Grid]:
     """Reported figures beside measured ones, a table for each source."""
-    several = len(board.tables) > 1
-    grids: dict[str, Grid] = {}
+    rows_by_source: dict[str, list[list[Cell]]] = {}
     for comparison in board.comparisons:
-        claim, difference = comparison.reported, comparison.difference
+        claim = comparison.reported
         info = board.protocol.metric_info.get(claim.metric, MetricInfo())
-        grid = grids.setdefault(
-            claim.source,
-            Grid(claim.source, ["model", "metric", "reported", "measured", "difference"], []),
-        )
-        grid.rows.append(
-            [
-                Cell(claim.model),
-                Cell(f"{claim.metric} ({claim.candidates})" if several else claim.metric),
-                Cell(f"{claim.value:g}", claim.value),
-                figure_cell(comparison.measured, info),
-                Cell("-")
-                if difference is None
-                else Cell(f"{difference:+.{info.digits}f}", difference),
-            ]
-        )
-    return list(grids.values())
+        metric = f"{claim.metric} ({claim.candidates})" if len(board.tables) > 1 else claim.metric
+        cells = [
+            Cell(claim.model),
+            Cell(metric),
+            Cell(f"{claim.value:g}", claim.value),
+            figure_cell(comparison.measured, info),
+            _difference(comparison.difference, info),
+        ]
+        rows_by_source.setdefault(claim.source, []).append(cells)
+    header = ["model", "metric", "reported", "measured", "difference"]
+    return [Grid(source, header, rows) for source, rows in rows_by_source.items()]
+
+
+def _difference(difference: float | None, metric: MetricInfo) -> Cell:
+    if difference is None:
+        return Cell("-")
+    return Cell(f"{difference:+.{metric.digits}f}", difference)
 
 
 def dataset(board: Board) -> Grid:
@@ -123,75 +137,70 @@ def dataset(board: Board) -> Grid:
     return Grid("Dataset", ["dataset", *sizes], [cells])
 
 
-def _settings(params: Mapping[str, Any]) -> str:
-    return (
-        ", ".join(
-            f"{name}={value if isinstance(value, str) else json.dumps(value)}"
-            for name, value in params.items()
-        )
-        or "-"
-    )
+def parameters(board: Board) -> Grid:
+    """Each model's parameters. A tuned model has a row for each fold."""
+    rows = []
+    for row in board.finished_models:
+        rows += _parameter_rows(row.entry)
+    return Grid("Parameters", ["model", "trials", "chosen on validation", "fixed"], rows)
 
 
-def _tried(entry: Entry, fold: int) -> str:
+def _parameter_rows(entry: Entry) -> list[list[Cell]]:
+    searched = entry.trials[0].params if entry.trials else {}
+    folds = entry.params if searched else entry.params[:1]
+    rows = []
+    for fold, params in enumerate(folds):
+        label = f"{entry.label}, fold {fold + 1}" if len(folds) > 1 else entry.label
+        chosen = {name: params[name] for name in searched}
+        fixed = {}
+        if fold == 0:  # the other folds have the same
+            fixed = {
+                name: value
+                for name, value in params.items()
+                if name not in searched and value is not None
+            }
+        rows.append([Cell(label), _trial_count(entry, fold), _settings(chosen), _settings(fixed)])
+    return rows
+
+
+def _settings(params: Mapping[str, Any]) -> Cell:
+    settings = []
+    for name, value in params.items():
+        text = value if isinstance(value, str) else json.dumps(value)
+        settings.append(f"{name}={text}")
+    return Cell(", ".join(settings) or "-")
+
+
+def _trial_count(entry: Entry, fold: int) -> Cell:
+    """Such as "12 (3 pruned, 1 failed)"."""
     statuses = [trial.fit.status for trial in entry.trials if trial.fold == fold]
-    cut = [
+    unfinished = [
         f"{statuses.count(status)} {status}"
         for status in ("pruned", "failed", "skipped")
         if status in statuses
     ]
-    return f"{len(statuses)}" + (f" ({', '.join(cut)})" if cut else "")
-
-
-def parameters(board: Board) -> Grid:
-    rows = []
-    for entry in (row.entry for row in board.leading):
-        searched = entry.trials[0].params if entry.trials else {}
-        for fold, params in enumerate(entry.params):
-            is_repeat = not searched and fold > 0
-            label = (
-                f"{entry.label}, fold {fold + 1}"
-                if searched and len(entry.params) > 1
-                else entry.label
-            )
-            chosen = {name: params[name] for name in searched}
-            others = {
-                name: value
-                for name, value in params.items()
-                if name not in searched and value is not None and not fold
-            }
-            rows += (
-                []
-                if is_repeat
-                else [
-                    [
-                        Cell(label),
-                        Cell(_tried(entry, fold)),
-                        Cell(_settings(chosen)),
-                        Cell(_settings(others)),
-                    ]
-                ]
-            )
-    return Grid("Parameters", ["model", "trials", "chosen on validation", "fixed"], rows)
+    if unfinished:
+        return Cell(f"{len(statuses)} ({', '.join(unfinished)})")
+    return Cell(str(len(statuses)))
 
 
 def cost(board: Board) -> Grid:
+    """Each model's time and memory."""
     scoring = {(row.label, row.candidates): row.cost.get("score_seconds", 0) for row in board.rows}
     rows = []
-    for row in board.leading:
-        trials = row.entry.trials
+    for row in board.finished_models:
+        trial_seconds = [trial.fit.fit_seconds for trial in row.entry.trials]
         peak = row.cost["peak_mb"]
-        rows.append(
-            [
-                Cell(row.label),
-                Cell(str(len(row.seeds)), len(row.seeds)),
-                Cell(_best_epochs(row.entry)),
-                _seconds(sum(trial.fit.fit_seconds for trial in trials)) if trials else Cell("-"),
-                _seconds(row.cost["fit_seconds"]),
-                *(_seconds(scoring[row.label, candidates]) for candidates in board.tables),
-                Cell(f"{peak:,.0f} MB", peak),
-            ]
-        )
+        cells = [
+            Cell(row.label),
+            Cell(str(len(row.seeds)), len(row.seeds)),
+            Cell(_best_epochs(row.entry)),
+            _seconds(sum(trial_seconds)) if trial_seconds else Cell("-"),
+            _seconds(row.cost["fit_seconds"]),
+            *(_seconds(scoring[row.label, candidates]) for candidates in board.tables),
+            Cell(f"{peak:,.0f} MB", peak),
+        ]
+        rows.append(cells)
     header = ["model", "seeds", "best epoch", "all trials", "one fit"]
     header += [f"score {candidates}" for candidates in board.tables]
     return Grid("Cost", [*header, "peak memory"], rows)

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
 
 from tabulate import tabulate
 
@@ -21,14 +22,17 @@ _LATEX = {mark: "\\" + mark for mark in "&%$#_{}"} | {
     "*": "{*}",
     "±": r"$\pm$",
 }
+_WIDEST_PADDED_TABLE = 160  # past this, padding no longer helps a reader of the Markdown source
 
 
 def _one_line(text: str) -> str:
-    return " ".join("".join(c if c.isprintable() else " " for c in text).split())
+    printable = "".join(character if character.isprintable() else " " for character in text)
+    return " ".join(printable.split())
 
 
 def markdown(text: str) -> str:
-    if re.fullmatch(r"[-+#]|[-+][\d.]+", text):
+    """Text that Markdown shows as it is."""
+    if re.fullmatch(r"[-+#]|[-+][\d.]+", text):  # a lone sign or a signed number, in a cell
         return text
     escaped = _MARKDOWN.sub(lambda found: "\\" + found[0], _one_line(text))
     return escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
@@ -41,44 +45,50 @@ def markdown_with_code(text: str) -> str:
 
 def latex(text: str) -> str:
     """pdfLaTeX sets only Latin letters; any other character is written as its code point."""
-
-    def letter(character: str) -> str:
-        is_latin = ord(character) < 128 or "\xc0" <= character <= "\xff"
-        return _LATEX.get(character) or (
-            character if is_latin else f"{{[}}U+{ord(character):04X}{{]}}"
-        )
-
-    return "".join(map(letter, unicodedata.normalize("NFC", _one_line(text))))
+    composed = unicodedata.normalize("NFC", _one_line(text))
+    return "".join(_latex_character(character) for character in composed)
 
 
-def _table(grid: Grid, header: list[str], rows: list[list[str]], style: str) -> str:
-    alignment = (
-        ["right" if is_numeric else "left" for is_numeric in grid.is_numeric] if rows else None
+def _latex_character(character: str) -> str:
+    if character in _LATEX:
+        return _LATEX[character]
+    if character.isascii() or "À" <= character <= "ÿ":
+        return character
+    return f"{{[}}U+{ord(character):04X}{{]}}"
+
+
+def _table(grid: Grid, header: list[str], show: Callable[[Cell], str], style: str) -> str:
+    rows = [list(map(show, row)) for row in grid.rows]
+    alignment = ["right" if is_numeric else "left" for is_numeric in grid.is_numeric]
+    return tabulate(
+        rows, header, style, disable_numparse=True, colalign=alignment if rows else None
     )
-    return tabulate(rows, header, style, disable_numparse=True, colalign=alignment)
 
 
 def _with_margin(text: str, cell: Cell) -> str:
     return f"{text} ±{cell.margin}" if cell.margin else text
 
 
+def _markdown_cell(cell: Cell) -> str:
+    text = f"**{cell.text}**" if cell.is_strong else markdown(cell.text)
+    return _with_margin(text, cell)
+
+
 def markdown_table(grid: Grid) -> str:
-    rows = [
-        [_with_margin(f"**{c.text}**" if c.is_strong else markdown(c.text), c) for c in row]
-        for row in grid.rows
-    ]
-    table = _table(grid, [markdown(name) for name in grid.header], rows, "pipe")
-    is_wide = len(table.partition("\n")[0]) > 160  # padding no longer helps a reader of the source
-    return re.sub(r"-{4,}(?=:?\|)", "---", re.sub(r" {2,}", " ", table)) if is_wide else table
+    header = [markdown(name) for name in grid.header]
+    table = _table(grid, header, _markdown_cell, "pipe")
+    if len(table.splitlines()[0]) <= _WIDEST_PADDED_TABLE:
+        return table
+    unpadded = re.sub(r" {2,}", " ", table)
+    return re.sub(r"-{4,}(?=:?\|)", "---", unpadded)
+
+
+def _plain_cell(cell: Cell) -> str:
+    return _with_margin(_one_line(cell.text), cell)
 
 
 def plain_table(grid: Grid) -> str:
-    return _table(
-        grid,
-        grid.header,
-        [[_with_margin(_one_line(c.text), c) for c in row] for row in grid.rows],
-        "simple",
-    )
+    return _table(grid, grid.header, _plain_cell, "simple")
 
 
 def latex_cell(cell: Cell) -> str:

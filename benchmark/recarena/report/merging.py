@@ -26,34 +26,41 @@ def merge(folders: Sequence[Path]) -> tuple[Results, dict[str, bytes]]:
     """One set of records, and each run's Parquet file by its key. Damage is refused here."""
     boards = {folder: read_results(folder) for folder in folders}
     first = boards[folders[0]]
-    merged = first.model_copy(update={"entries": [], "commands": [], "reported": []}, deep=True)
-    tables: dict[str, bytes] = {}
     for folder, results in boards.items():
         _refuse_other_protocol(folders[0], first, folder, results)
     _refuse_other_features(boards)
+
+    merged = first.model_copy(update={"entries": [], "commands": [], "reported": []}, deep=True)
+    tables: dict[str, bytes] = {}
     for folder, results in boards.items():
         for run in results.runs:
             table = tables.setdefault(run.key, read_table(folder, run))
             run.checksum = files.checksum(table)
-        new_labels = {}
-        for entry in results.entries:
-            label = _add(merged.entries, entry, origin=folder.resolve().name)
-            for reranker in (PLAIN, *entry.rerankers):
-                new_labels[row_label(entry.label, reranker)] = row_label(label, reranker)
-        for claim in results.reported:
-            claim.model = new_labels.get(claim.model, claim.model)
-        merged.reported += [claim for claim in results.reported if claim not in merged.reported]
-        merged.commands += [line for line in results.commands if line not in merged.commands]
-        identity = merged.protocol.identity
-        identity["features"] = identity["features"] or results.protocol.identity["features"]
+        _add_results(merged, results, origin=folder.resolve().name)
     return merged, tables
+
+
+def _add_results(merged: Results, results: Results, origin: str) -> None:
+    """`origin` tells a row from another of the same label."""
+    new_labels = {}
+    for entry in results.entries:
+        label = _add_entry(merged.entries, entry, origin)
+        for reranker in (PLAIN, *entry.rerankers):
+            new_labels[row_label(entry.label, reranker)] = row_label(label, reranker)
+    for claim in results.reported:
+        claim.model = new_labels.get(claim.model, claim.model)
+    merged.reported += [claim for claim in results.reported if claim not in merged.reported]
+    merged.commands += [line for line in results.commands if line not in merged.commands]
+    if not merged.protocol.identity["features"]:
+        merged.protocol.identity["features"] = results.protocol.identity["features"]
 
 
 def _refuse_other_protocol(
     first_folder: Path, first: Results, folder: Path, other: Results
 ) -> None:
     for name, words in _MUST_AGREE.items():
-        ours, theirs = first.protocol.identity[name], other.protocol.identity[name]
+        ours = first.protocol.identity[name]
+        theirs = other.protocol.identity[name]
         if ours != theirs:
             raise InputError(
                 f"{first_folder} and {folder} cannot be merged: "
@@ -75,21 +82,25 @@ def _refuse_other_protocol(
 
 def _refuse_other_features(boards: dict[Path, Results]) -> None:
     """Feature files may differ only if nothing read them. Format 1 did not record them."""
-    folder_of = {results.protocol.identity["features"]: f for f, results in boards.items()}
-    folder_of.pop("", None)
-    readers = [name for results in boards.values() for name in results.readers_of_features]
-    if len(folder_of) > 1 and readers:
+    folder_by_features = {}
+    readers = []
+    for folder, results in boards.items():
+        if features := results.protocol.identity["features"]:
+            folder_by_features[features] = str(folder)
+        readers += results.readers_of_features
+    if len(folder_by_features) > 1 and readers:
         raise InputError(
-            f"{' and '.join(map(str, folder_of.values()))} cannot be merged: they differ in "
+            f"{' and '.join(folder_by_features.values())} cannot be merged: they differ in "
             f"their feature files, which {readers[0]} reads"
         )
 
 
-def _add(entries: list[Entry], entry: Entry, origin: str) -> str:
+def _add_entry(entries: list[Entry], entry: Entry, origin: str) -> str:
     """Add an entry, unless its very runs are there already. Returns its label on the new board."""
+    by_label = {other.label: other for other in entries}
     label = entry.label
-    while twin := next((other for other in entries if other.label == label), None):
-        if [run.key for run in twin.runs] == [run.key for run in entry.runs]:
+    while label in by_label:
+        if [run.key for run in by_label[label].runs] == [run.key for run in entry.runs]:
             return label
         label += f" ({origin})"
     entries.append(entry.model_copy(update={"label": label}))

@@ -2,163 +2,165 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
 
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from recarena.report.board import Board
-from recarena.report.charts import Series, label_points, lines, log_x, short, svg
+from recarena.report.charts import Point, Series, label_points, lines, log_x, short, svg
 from recarena.report.rows import Row
 
-MOST_SERIES = 10  # a picture with lines shows the best so many
+_MOST_SERIES = 10  # in one picture; the best models are kept
+_MOST_LABELS = 20
 _MOST_SWEEPS = 16
+_INK = "#334155"
+_HIGHLIGHT = "#c2410c"
 _GROUPS = {
     "history": "rows in the user's history",
     "popularity": "training rows of the user's targets, on average",
 }
 
 
-class Plots:
-    def __init__(self, board: Board) -> None:
-        self.board, self.metric = board, board.protocol.main_metric
-        self.best = [row for row in board.leading if row.main][:MOST_SERIES]
-        self.colours = {row.label: f"C{number}" for number, row in enumerate(board.leading)}
+class Picture(NamedTuple):
+    title: str
+    svg: str
 
-    def _series(self, row: Row) -> Series:
-        return Series(row.label, self.colours[row.label])
+
+class Plots:
+    """Pictures of a board's main metric. A model keeps its colour from one to the next."""
+
+    def __init__(self, board: Board) -> None:
+        self.board = board
+        self.metric = board.protocol.main_metric
+        self.models = [row for row in board.finished_models if row.main]
+        self.colours = {row.label: f"C{n}" for n, row in enumerate(board.finished_models)}
+
+    def _series(self, row: Row, points: list[Point]) -> Series:
+        return Series(row.label, self.colours[row.label], points)
 
     def scores(self, candidates: str) -> str | None:
-        rows = [row for row in self.board.tables[candidates] if row.main][::-1]
+        """Each row's figure and interval, the first row at the top."""
+        rows = [row for row in reversed(self.board.tables[candidates]) if row.main]
+        if not rows:
+            return None
+        places = range(len(rows))
+        figures = [row.figures[self.metric] for row in rows]
+        colours = [_HIGHLIGHT if row.ties_best else _INK for row in rows]
 
         def draw(axes: Axes) -> None:
-            figures, places = [row.figures[self.metric] for row in rows], range(len(rows))
-            colours = ["#c2410c" if row.ties_best else "#334155" for row in rows]
-            axes.hlines(
-                places,
-                [figure.low for figure in figures],
-                [figure.high for figure in figures],
-                colours,
-            )
-            axes.scatter([figure.value for figure in figures], places, 14, colours, zorder=3)
+            lows = [figure.low for figure in figures]
+            highs = [figure.high for figure in figures]
+            axes.hlines(places, lows, highs, colours)
+            axes.scatter([figure.value for figure in figures], places, s=14, c=colours, zorder=3)
             axes.set_yticks(places, [short(row.label) for row in rows])
             axes.xaxis.set_major_locator(MaxNLocator(5))
-            axes.set(
-                xlabel=f"test {self.metric} ({candidates}), with 95% intervals",
-                ylim=(-0.7, len(rows) - 0.3),
-            )
+            axes.set_xlabel(f"test {self.metric} ({candidates}), with 95% intervals")
+            axes.set_ylim(-0.7, len(rows) - 0.3)
 
-        return svg(draw, 4.2, max(1.2, 0.28 * len(rows))) if rows else None
+        return svg(draw, width=4.2, height=max(1.2, 0.28 * len(rows)))
 
     def cost(self, candidates: str) -> str | None:
+        """Each model's figure against the time of one fit."""
         rows = [row for row in self.board.tables[candidates] if row.main and not row.reranker]
+        if not rows:
+            return None
+        seconds = [max(row.cost["fit_seconds"], 0.01) for row in rows]
+        values = [row.figures[self.metric].value for row in rows]
+        labels = [short(row.label) for row in rows[:_MOST_LABELS]]
 
         def draw(axes: Axes) -> None:
-            points = [
-                (max(row.cost["fit_seconds"], 0.01), row.figures[self.metric].value) for row in rows
-            ]
-            axes.scatter([x for x, _ in points], [y for _, y in points], 18, "#334155", zorder=3)
+            axes.scatter(seconds, values, s=18, c=_INK, zorder=3)
             log_x(axes)
-            axes.set(
-                xlabel="seconds for one fit (0.01 or more)",
-                ylabel=f"test {self.metric} ({candidates})",
-            )
-            label_points(axes, points[: 2 * MOST_SERIES], [short(row.label) for row in rows])
+            axes.set_xlabel("seconds for one fit (0.01 or more)")
+            axes.set_ylabel(f"test {self.metric} ({candidates})")
+            points = list(map(Point, seconds, values))
+            label_points(axes, points[:_MOST_LABELS], labels)
 
-        return svg(draw, 4.4, max(3.2, 0.2 * min(len(rows), 2 * MOST_SERIES))) if rows else None
+        return svg(draw, width=4.4, height=max(3.2, 0.2 * len(labels)))
 
-    def curves(self) -> Iterator[tuple[str, str]]:
-        fits = [
-            (row, row.entry.runs[0].fit)
-            for row in self.board.leading
-            if len(row.entry.runs[0].fit.curve) > 1
-        ]
+    def curves(self) -> Iterator[Picture]:
+        """The validation score and the loss of the models that train in epochs."""
+        rows = [row for row in self.board.finished_models if len(row.entry.runs[0].fit.curve) > 1]
         for part, name in (("score", f"validation {self.metric}"), ("loss", "training loss")):
             series = []
-            for row, fit in fits[:MOST_SERIES]:
-                if values := {
-                    n: value
-                    for n, epoch in enumerate(fit.curve, 1)
-                    if (value := getattr(epoch, part)) is not None
-                }:
-                    series.append(
-                        Series(
-                            row.label, self.colours[row.label], list(values), list(values.values())
-                        )
-                    )
+            for row in rows[:_MOST_SERIES]:
+                values = [getattr(epoch, part) for epoch in row.entry.runs[0].fit.curve]
+                points = [Point(n, value) for n, value in enumerate(values, 1) if value is not None]
+                if points:
+                    series.append(self._series(row, points))
             if series:
-                yield f"{name} by epoch, first seed", lines(series, "epoch", name)
+                yield Picture(f"{name} by epoch, first seed", lines(series, "epoch", name))
 
-    def groups(self, candidates: str) -> Iterator[tuple[str, str]]:
-        rows = [
-            row
-            for row in self.board.tables[candidates]
-            if any(row.label == best.label for best in self.best)
-        ]
+    def groups(self, candidates: str) -> Iterator[Picture]:
+        """The best models' figures for each group of users."""
+        best = {row.label for row in self.models[:_MOST_SERIES]}
+        rows = [row for row in self.board.tables[candidates] if row.label in best]
         for group, name in _GROUPS.items():
-            series = [self._series(row) for row in rows]
-            for row, one in zip(rows, series, strict=True):
-                for digits, estimate in row.groups.get(group, {}).items():
-                    one.add(digits, estimate)
-            ticks = {digits: _at_least(digits) for one in series for digits in one.x}
+            series = []
+            ticks: dict[int, str] = {}
+            for row in rows:
+                figures = row.groups.get(group, {})
+                points = [Point(digits, one.value, one.margin) for digits, one in figures.items()]
+                series.append(self._series(row, points))
+                ticks |= {digits: _at_least(digits) for digits in figures}
             if ticks:
-                yield (
-                    f"{self.metric} by {name}",
-                    lines(series, name, f"test {self.metric} ({candidates})", ticks=ticks),
-                )
+                chart = lines(series, name, f"test {self.metric} ({candidates})", ticks=ticks)
+                yield Picture(f"{self.metric} by {name}", chart)
 
-    def sweeps(self) -> Iterator[tuple[str, str]]:
-        """Test scores of rows that sweep a parameter; then validation scores of the trials."""
-        tested: defaultdict[str, dict[str, Series]] = defaultdict(dict)
-        tried: defaultdict[str, dict[str, Series]] = defaultdict(dict)
-        for row in (
-            row
-            for row in self.board.tables[self.board.protocol.candidates[0]]
-            if row.main and not row.reranker
-        ):
+    def sweeps(self) -> Iterator[Picture]:
+        """Test figures against each parameter that the suite sweeps."""
+        by_parameter: defaultdict[str, dict[str, Series]] = defaultdict(dict)
+        for row in self.models:
+            figure = row.figures[self.metric]
             for name, value in row.entry.sweep.items():
-                label = (
-                    row.label.replace(f"{name}={value}", "")
-                    .replace(" ()", "")
-                    .replace("(, ", "(")
-                    .replace(", )", ")")
-                )
-                series = tested[name].setdefault(label, Series(label, f"C{len(tested[name])}"))
-                series.add(value, row.figures[self.metric])
+                by_label = by_parameter[name]
+                label = _without_setting(row.label, f"{name}={value}")
+                series = by_label.setdefault(label, Series(label, f"C{len(by_label)}"))
+                series.points.append(Point(value, figure.value, figure.margin))
+        for name, by_label in list(by_parameter.items())[:_MOST_SWEEPS]:
+            chart = lines(_sorted_by_x(by_label), name, f"test {self.metric}")
+            yield Picture(f"test {self.metric} against {name}", chart)
+
+    def trials(self) -> Iterator[Picture]:
+        """The trials' validation scores against each parameter that was searched."""
+        by_parameter: defaultdict[str, dict[str, Series]] = defaultdict(dict)
+        for row in self.models:
             for trial in row.entry.trials:
-                for name, value in (
-                    trial.params.items()
-                    if trial.fit.status == "ok" and trial.fit.score is not None
-                    else ()
-                ):
-                    series = tried[name].setdefault(row.label, self._series(row))
-                    series.x.append(value)
-                    series.y.append(trial.fit.score or 0)
-        for name, found in list(tested.items())[:_MOST_SWEEPS]:
-            yield (
-                f"test {self.metric} against {name}",
-                lines(_ordered(found), name, f"test {self.metric}"),
-            )
-        for name, found in list(tried.items())[:_MOST_SWEEPS]:
-            yield (
-                f"trials against {name}",
-                lines(_ordered(found), name, f"validation {self.metric}", line="none"),
-            )
+                if trial.fit.status != "ok" or trial.fit.score is None:
+                    continue
+                for name, value in trial.params.items():
+                    series = by_parameter[name].setdefault(row.label, self._series(row, []))
+                    series.points.append(Point(value, trial.fit.score))
+        y_label = f"validation {self.metric}"
+        for name, by_label in list(by_parameter.items())[:_MOST_SWEEPS]:
+            chart = lines(_sorted_by_x(by_label), name, y_label, line_style="none")
+            yield Picture(f"trials against {name}", chart)
 
 
-def _ordered(found: dict[str, Series]) -> list[Series]:
-    """Each series sorted by x, with x as text unless all are numbers."""
-    series = list(found.values())[:MOST_SERIES]
-    are_numbers = all(type(x) in (int, float) for one in series for x in one.x)
-    for one in series:
-        one.x = one.x if are_numbers else [short(str(x)) for x in one.x]
-        order = sorted(range(len(one.x)), key=one.x.__getitem__)
-        one.x, one.y, one.margins = (
-            [values[n] for n in order] if values else [] for values in (one.x, one.y, one.margins)
-        )
-    return series
+def _without_setting(label: str, setting: str) -> str:
+    """`ials (epochs=2, l2=9)` without `l2=9` is `ials (epochs=2)`."""
+    rest = label.replace(setting, "")
+    return rest.replace(" ()", "").replace("(, ", "(").replace(", )", ")")
+
+
+def _sorted_by_x(by_label: dict[str, Series]) -> list[Series]:
+    """The first few series, each sorted by x. Unless every x is a number, all become text."""
+    shown = list(by_label.values())[:_MOST_SERIES]
+    types = {type(point.x) for series in shown for point in series.points}
+    result = []
+    for series in shown:
+        points = series.points
+        if not types <= {int, float}:
+            points = [point._replace(x=short(str(point.x))) for point in points]
+        result.append(replace(series, points=sorted(points, key=lambda point: point.x)))
+    return result
 
 
 def _at_least(digits: int) -> str:
-    """A short label for counts with so many binary digits."""
+    """A short label for counts with so many binary digits: 5 gives `16+`."""
     least = 2**digits // 2
-    return "0" if not least else f"{least}+" if least < 1000 else f"{least // 1000}k+"
+    if least == 0:
+        return "0"
+    return f"{least}+" if least < 1000 else f"{least // 1000}k+"

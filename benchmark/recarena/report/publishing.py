@@ -1,18 +1,14 @@
-"""`bench report`: boards rebuilt or merged from their records, and the index of published ones."""
+"""`bench report`: boards rebuilt or merged from their records."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from recarena import files
 from recarena.errors import InputError
-from recarena.report import grids
 from recarena.report.board import Board
 from recarena.report.merging import merge
-from recarena.report.writing import render, write_board
+from recarena.report.writing import write_board
 from recarena.store.folder import Marker, ResultsFolder, claim
-from recarena.store.records import Results, read_results
-
-_INDEX_MARK = "<!-- Written by `bench report`. -->"
+from recarena.store.records import Results
 
 
 def publish(sources: Sequence[Path], out: Path, warn: Callable[[str], None]) -> Board:
@@ -49,31 +45,3 @@ def _refuse_to_lose_rows(folder: ResultsFolder, new: Results) -> None:
         f"{folder.path} {problem}. Name it among the folders to merge, choose another --out, "
         "or delete it"
     )
-
-
-def write_index(out: Path, warn: Callable[[str], None]) -> Path | None:
-    """If `out` lies in a `published` folder, list that folder's boards in a README beside it."""
-    published = next((path for path in out.resolve().parents if path.name == "published"), None)
-    if published is None:
-        return None
-    index = published.parent / "README.md"
-    if index.exists() and not index.read_bytes().startswith(_INDEX_MARK.encode()):
-        return None  # someone's own README
-    lines = []
-    for manifest in sorted(published.rglob("records/run.json")):
-        folder = manifest.parents[1]
-        try:
-            board = Board.of(read_results(folder), folder)
-        except InputError as error:
-            warn(f"the index leaves out a board: {error}")
-            continue
-        metric = board.protocol.main_metric
-        best = next((row for row in board.tables[board.protocol.candidates[0]] if row.rank), None)
-        figure = (
-            grids.figure_cell(best.figures[metric], board.protocol.metric_info[metric])
-            if best
-            else None
-        )
-        lines.append((folder.relative_to(index.parent).as_posix(), board, best, figure))
-    files.write(index, render("index.md", mark=_INDEX_MARK, lines=lines))
-    return index

@@ -50,7 +50,8 @@ class Row:
         return row
 
     def _estimate(self, seeds: Sequence[UserResults], protocol: ProtocolRecord) -> None:
-        users, groups = seeds[0].users, seeds[0].groups
+        users = seeds[0].users
+        groups = seeds[0].groups
         is_cold = (groups["history"] == 0) & protocol.has_cold_users
         for name in protocol.metrics:
             column = Column(name, self.candidates, self.reranker)
@@ -84,8 +85,10 @@ class Row:
 
     @property
     def _reranker_failure(self) -> str:
-        reasons = (run.fit.reranker_failures.get(self.reranker) for run in self.entry.runs)
-        return next(filter(None, reasons), "")
+        for run in self.entry.runs:
+            if reason := run.fit.reranker_failures.get(self.reranker):
+                return reason
+        return ""
 
     @property
     def is_cut_short(self) -> bool:
@@ -101,11 +104,10 @@ class Row:
         if self.status != "ok":
             return {}
         fits = [run.fit for run in self.entry.runs]
-        scoring = [
-            fit.score_seconds[self.candidates]
-            + fit.rerank_seconds.get(self.reranker, {}).get(self.candidates, 0)
-            for fit in fits
-        ]
+        scoring = []
+        for fit in fits:
+            reranking = fit.rerank_seconds.get(self.reranker, {})
+            scoring.append(fit.score_seconds[self.candidates] + reranking.get(self.candidates, 0))
         return {
             "fit_seconds": fmean(fit.fit_seconds for fit in fits),
             "score_seconds": fmean(scoring),
@@ -120,18 +122,21 @@ def _sample(
     if not chosen.any():
         return None
     _, owners = np.unique(users[chosen], return_inverse=True)
-    pooled = [
-        Ratio(np.bincount(owners, seed.total[chosen]), np.bincount(owners, seed.weight[chosen]))
-        for seed in seeds
-    ]
+    pooled = []
+    for seed in seeds:
+        total = np.bincount(owners, weights=seed.total[chosen])
+        weight = np.bincount(owners, weights=seed.weight[chosen])
+        pooled.append(Ratio(total, weight))
     return Sample.of(metric, pooled)
 
 
 def _by_group(
     metric: MetricInfo, seeds: Sequence[Ratio], users: Array, group_of: Array, chosen: Array
 ) -> dict[int, Estimate]:
+    """The figure of each group that is large enough. `group_of` holds each result's group."""
     estimates = {}
-    for group in np.flatnonzero(np.bincount(group_of[chosen]) >= _LEAST_USERS):
+    sizes = np.bincount(group_of[chosen])
+    for group in np.flatnonzero(sizes >= _LEAST_USERS):
         if sample := _sample(metric, seeds, users, chosen & (group_of == group)):
             estimates[int(group)] = sample.estimate()
     return estimates

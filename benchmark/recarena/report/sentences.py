@@ -26,7 +26,10 @@ def cautions(board: Board) -> list[str]:
     """What limits the comparison of the rows."""
     first, *others = board.protocol.candidates
     entries = board.results.entries
-    found = [line for other in others if (line := _disagreement(board, first, other))]
+    found = []
+    for other in others:
+        if disagreement := _disagreement(board, first, other):
+            found.append(disagreement)
     if len({(entry.budget, entry.patience) for entry in entries}) > 1:
         found.append("This board mixes tuning budgets, so its models were not given equal effort.")
     if len(board.hardware) > 1:
@@ -37,18 +40,15 @@ def cautions(board: Board) -> list[str]:
 
 
 def _disagreement(board: Board, first: str, other: str) -> str | None:
-    ranks = [
-        (row.label, row.rank, twin.rank)
-        for row, twin in zip(board.tables[first], board.tables[other], strict=True)
-        if row.rank and twin.rank
-    ]
-    swaps = [
-        (then_ahead - then_behind, ahead, behind)
-        for (ahead, rank_ahead, then_ahead), (behind, rank_behind, then_behind) in combinations(
-            ranks, 2
-        )
-        if rank_ahead < rank_behind and then_ahead > then_behind
-    ]
+    """Name the pairs of rows that two candidate sets put in opposite orders."""
+    ranks = {row.label: row.rank for row in board.tables[first] if row.rank}
+    other_ranks = {row.label: row.rank for row in board.tables[other] if row.rank}
+    labels = [label for label in ranks if label in other_ranks]
+    swaps = []
+    for ahead, behind in combinations(labels, 2):
+        places_behind = other_ranks[ahead] - other_ranks[behind]
+        if ranks[ahead] < ranks[behind] and places_behind > 0:
+            swaps.append((places_behind, ahead, behind))
     if not swaps:
         return None
     widest = sorted(swaps, reverse=True)[:_NAMED_PAIRS]
@@ -91,11 +91,10 @@ def _tuning(entry: Entry) -> str:
 
 
 def _endings(entry: Entry, metric: str) -> list[str]:
+    patience = counted(entry.patience, "epoch")
     wording = {
         "last epoch": "ran to the set number of epochs, which the table of costs gives",
-        "patience": (
-            f"stopped after {counted(entry.patience, 'epoch')} without a better validation {metric}"
-        ),
+        "patience": f"stopped after {patience} without a better validation {metric}",
         "time limit": "passed the time limit",
     }
     endings = dict.fromkeys(run.fit.ending for run in entry.runs)
@@ -104,11 +103,13 @@ def _endings(entry: Entry, metric: str) -> list[str]:
 
 
 def _grouped(entries: Sequence[Entry], facts: Callable[[Entry], Iterable[str]]) -> list[str]:
+    """A sentence for each fact, which starts with the models of which it is true."""
     labels_of: dict[str, list[str]] = {}
     for entry in entries:
         for fact in facts(entry):
             labels_of.setdefault(fact, []).append(entry.label)
-    return [
-        f"{'Every finished model' if len(labels) == len(entries) else ', '.join(labels)}: {fact}."
-        for fact, labels in labels_of.items()
-    ]
+    sentences = []
+    for fact, labels in labels_of.items():
+        subject = "Every finished model" if len(labels) == len(entries) else ", ".join(labels)
+        sentences.append(f"{subject}: {fact}.")
+    return sentences

@@ -7,64 +7,79 @@ from typing import Any
 import pandas as pd
 
 from recarena.data.export import as_csv
+from recarena.evaluation.statistics import Estimate
 from recarena.report import sentences
-from recarena.report.board import Board
+from recarena.report.board import Board, Comparison
 from recarena.report.rows import Row
-from recarena.store.records import FORMAT, ProtocolRecord
+from recarena.store.records import FORMAT, Entry, ProtocolRecord
 
 _COST = ("fit_seconds", "score_seconds", "peak_mb")
 
 
 def _record(row: Row, protocol: ProtocolRecord) -> dict[str, Any]:
-    metrics = protocol.metrics
-    entry, figures = row.entry, {name: row.figures.get(name) for name in metrics}
-    record = {
+    """A row's values by column, in the CSV's order. A missing number is None."""
+    record: dict[str, Any] = {
         "model": row.label,
         "candidates": row.candidates,
         "status": row.status,
-        **{name: figure and figure.value for name, figure in figures.items()},
-        **{name: row.cost.get(name) for name in _COST},
-        **{
-            f"{name}_{part}": figure and getattr(figure, part)
-            for name, figure in figures.items()
-            for part in ("low", "high", "seed_sd")
-        },
+    }
+    for name in protocol.metrics:
+        record[name] = _part(row.figures.get(name), "value")
+    for name in _COST:
+        record[name] = row.cost.get(name)
+    for name in protocol.metrics:
+        for part in ("low", "high", "seed_sd"):
+            record[f"{name}_{part}"] = _part(row.figures.get(name), part)
+    record |= {
         "rank": row.rank,
         "ties_best": row.ties_best,
-        "p_value": row.p_value,
+        "p_value": _none_if_nan(row.p_value),
         "seeds": len(row.seeds),
-        "trials": sum(trial.fold == 0 for trial in entry.trials),
-        "params": entry.params[0] if len(entry.params) == 1 else entry.params or None,
+        "trials": sum(trial.fold == 0 for trial in row.entry.trials),
+        "params": _params(row.entry),
         "reason": row.reason,
     }
     if protocol.has_cold_users:
-        for name in metrics:
-            cold = row.cold_figures.get(name)
-            record[f"{name}_no_history"] = cold and cold.value
-    return {
-        name: None if isinstance(value, float) and math.isnan(value) else value
-        for name, value in record.items()
-    }
+        for name in protocol.metrics:
+            record[f"{name}_no_history"] = _part(row.cold_figures.get(name), "value")
+    return record
+
+
+def _part(estimate: Estimate | None, part: str) -> float | None:
+    return None if estimate is None else _none_if_nan(getattr(estimate, part))
+
+
+def _none_if_nan(number: float | None) -> float | None:
+    return None if number is None or math.isnan(number) else number
+
+
+def _params(entry: Entry) -> dict[str, Any] | list[dict[str, Any]] | None:
+    """A mapping; or a list of them, where there are several folds."""
+    if len(entry.params) == 1:
+        return entry.params[0]
+    return entry.params or None
 
 
 def as_frame(board: Board) -> pd.DataFrame:
-    metrics = board.protocol.metrics
-    records = [_record(row, board.protocol) for row in board.rows]
-    frame = (
-        pd.DataFrame(records)
-        if records
-        else pd.DataFrame(columns=["model", "candidates", "status", *metrics, *_COST, "rank"])
-    )
-    return frame.astype({"rank": "Int64", **dict.fromkeys((*metrics, *_COST), "float64")})
+    numbers = [*board.protocol.metrics, *_COST]
+    if board.rows:
+        frame = pd.DataFrame([_record(row, board.protocol) for row in board.rows])
+    else:
+        frame = pd.DataFrame(columns=["model", "candidates", "status", *numbers, "rank"])
+    return frame.astype({"rank": "Int64"} | dict.fromkeys(numbers, "float64"))
 
 
 def board_csv(board: Board) -> str:
     frame = as_frame(board)
     if "params" in frame:
-        frame["params"] = [
-            json.dumps(params) if params is not None else "" for params in frame["params"]
-        ]
+        frame["params"] = ["" if one is None else json.dumps(one) for one in frame["params"]]
     return as_csv(frame)
+
+
+def _comparison(comparison: Comparison) -> dict[str, Any]:
+    measured = comparison.measured.value if comparison.measured else None
+    ours = {"measured": measured, "difference": comparison.difference}
+    return comparison.reported.model_dump() | ours
 
 
 def board_json(board: Board) -> str:
@@ -75,11 +90,7 @@ def board_json(board: Board) -> str:
         "protocol": board.protocol.model_dump(),
         "cautions": sentences.cautions(board),
         "rows": [_record(row, board.protocol) for row in board.rows],
-        "reported": [
-            c.reported.model_dump()
-            | {"measured": c.measured and c.measured.value, "difference": c.difference}
-            for c in board.comparisons
-        ],
+        "reported": [_comparison(comparison) for comparison in board.comparisons],
         "budgets": board.budgets,
         "hardware": board.hardware,
         "versions": board.versions,

@@ -36,12 +36,19 @@ def _environment() -> Environment:
         "md_table": markup.markdown_table,
         "tex": markup.latex,
         "tex_cell": markup.latex_cell,
-        "code": lambda text: Markup(re.sub(r"`(.+?)`", r"<code>\1</code>", str(escape(text)))),
-        "data_url": lambda svg: (
-            "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()
-        ),
+        "code": _html_with_code,
+        "data_url": _data_url,
     }
     return environment
+
+
+def _html_with_code(text: str) -> Markup:
+    escaped = str(escape(text))
+    return Markup(re.sub(r"`(.+?)`", r"<code>\1</code>", escaped))
+
+
+def _data_url(svg: str) -> str:
+    return "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()
 
 
 def render(template: str, **values: Any) -> str:
@@ -50,7 +57,8 @@ def render(template: str, **values: Any) -> str:
 
 def write_tables(board: Board, folder: Path, warn: Callable[[str], None]) -> None:
     """Write the formats that are quick to make, and remove an earlier board's others."""
-    _replace(folder, dict.fromkeys((*PICTURES, _PAGE)) | _text_files(board, pictures={}), warn)
+    _replace(folder, dict.fromkeys([*PICTURES, _PAGE], None), warn)
+    _replace(folder, _text_files(board, pictures={}), warn)
 
 
 def write_board(board: Board, folder: Path, warn: Callable[[str], None]) -> None:
@@ -86,13 +94,14 @@ def _stamp(board: Board) -> str:
 
 
 def _is_drawn(folder: Path, stamp: str) -> bool:
+    """Whether the page is whole, bears this stamp and embeds the very pictures beside it."""
     if not all((folder / name).is_file() for name in (*PICTURES, _PAGE)):
         return False
     page = (folder / _PAGE).read_bytes()
-    is_whole = stamp.encode() in page and page.rstrip().endswith(b"</html>")
-    return is_whole and all(
-        base64.b64encode((folder / name).read_bytes()) + b'"' in page for name in PICTURES
-    )
+    if stamp.encode() not in page or not page.rstrip().endswith(b"</html>"):
+        return False
+    encoded = [base64.b64encode((folder / name).read_bytes()) for name in PICTURES]
+    return all(picture + b'"' in page for picture in encoded)
 
 
 def _text_files(board: Board, pictures: Mapping[str, str]) -> dict[str, str | None]:
@@ -106,26 +115,22 @@ def _text_files(board: Board, pictures: Mapping[str, str]) -> dict[str, str | No
 
 def _drawn_files(board: Board, stamp: str) -> dict[str, str | None]:
     """The page, and the first candidate set's two main pictures."""
-    from recarena.report.plots import Plots  # Matplotlib is slow to import
+    from recarena.report.plots import Picture, Plots  # Matplotlib is slow to import
 
     plots = Plots(board)
-    main = {
-        candidates: {"scores.svg": plots.scores(candidates), "cost.svg": plots.cost(candidates)}
-        for candidates in board.tables
-    }
-    galleries = {
-        candidates: [
-            *((PICTURES[name], svg) for name, svg in pictures.items() if svg),
-            *plots.groups(candidates),
-        ]
-        for candidates, pictures in main.items()
-    }
+    main = {}
+    galleries = {}
+    for candidates in board.tables:
+        svgs = {"scores.svg": plots.scores(candidates), "cost.svg": plots.cost(candidates)}
+        main[candidates] = svgs
+        galleries[candidates] = [Picture(PICTURES[name], svg) for name, svg in svgs.items() if svg]
+        galleries[candidates] += plots.groups(candidates)
     page = render(
         "board.html",
         board=board,
         stamp=stamp,
         pictures=galleries,
         curves=list(plots.curves()),
-        sweeps=list(plots.sweeps()),
+        sweeps=[*plots.sweeps(), *plots.trials()],
     )
     return main[board.protocol.candidates[0]] | {_PAGE: page}
