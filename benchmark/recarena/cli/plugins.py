@@ -17,8 +17,10 @@ def new(name: Annotated[str, Argument(help="Of the folder, the package and its m
     from recarena.testing.scaffold import write_plugin
 
     write_plugin(name, Path(name), open_registry())
-    steps = f"pip install -e ./{name}", f"bench plugin check {name}", f"bench run {name}/suite.yaml"
-    typer.echo("\n  ".join([f"Wrote ./{name}. Next:\n", *steps]))
+    typer.echo(f"Wrote ./{name}. Next:\n")
+    typer.echo(f"  pip install -e ./{name}")
+    typer.echo(f"  bench plugin check {name}")
+    typer.echo(f"  bench run {name}/suite.yaml")
 
 
 @app.command()
@@ -26,8 +28,12 @@ def check(model: Annotated[str, Argument(help="An installed model.")]) -> None:
     """Check a model against the contract, on small synthetic data."""
     from recarena.testing import run_checks
 
-    failures = 0
-    for name, problem in run_checks(open_registry().models.find(model).spec):
-        typer.echo(f"FAIL  {name}: {problem}" if problem else f"ok    {name}")
-        failures += bool(problem)
-    raise typer.Exit(1 if failures else 0)
+    spec = open_registry().models.find(model).spec
+    status = 0
+    for name, problem in run_checks(spec):
+        if problem:
+            typer.echo(f"FAIL  {name}: {problem}")
+            status = 1
+        else:
+            typer.echo(f"ok    {name}")
+    raise typer.Exit(status)

@@ -48,10 +48,12 @@ def _cgroup_limits() -> Iterator[int]:
 
 def _slurm_limits() -> Iterator[int]:
     def setting(name: str) -> int:
-        return int(text) if (text := os.environ.get(name, "")).isdigit() else 0
+        text = os.environ.get(name, "")
+        return int(text) if text.isdigit() else 0
 
-    per_cpu = setting("SLURM_MEM_PER_CPU") * setting("SLURM_CPUS_ON_NODE")
-    if megabytes := setting("SLURM_MEM_PER_NODE") or per_cpu:
+    of_all_cpus = setting("SLURM_MEM_PER_CPU") * setting("SLURM_CPUS_ON_NODE")
+    megabytes = setting("SLURM_MEM_PER_NODE") or of_all_cpus
+    if megabytes:
         yield megabytes * 2**20
 
 
@@ -66,26 +68,30 @@ def gpus() -> int:
 
 
 def describe(context: Context) -> str:
-    cpuinfo = Path("/proc/cpuinfo")
-    named = re.search(r"model name\s*:\s*(.*)", cpuinfo.read_text()) if cpuinfo.exists() else None
-    processor = named[1] if named else platform.processor() or platform.machine()
+    """The hardware of a fit, as the board states it."""
+    parts = [_processor(), counted(cores(), "core"), f"{memory() / 2**30:.0f} GB"]
     torch = sys.modules.get("torch")  # only if the model has imported it
-    gpu = (
-        f", {torch.cuda.get_device_name(context.device)}"
-        if torch and context.device.startswith("cuda")
-        else ""
-    )
-    return (
-        f"{processor}, {counted(cores(), 'core')}, {memory() / 2**30:.0f} GB{gpu}; "
-        f"{counted(context.threads, 'thread')} for each fit; {platform.system()}, Python {platform.python_version()}"
-    )
+    if torch and context.device.startswith("cuda"):
+        parts.append(torch.cuda.get_device_name(context.device))
+    threads = counted(context.threads, "thread")
+    software = f"{platform.system()}, Python {platform.python_version()}"
+    return f"{', '.join(parts)}; {threads} for each fit; {software}"
+
+
+def _processor() -> str:
+    cpuinfo = Path("/proc/cpuinfo")
+    if cpuinfo.exists() and (found := re.search(r"model name\s*:\s*(.*)", cpuinfo.read_text())):
+        return found[1]
+    return platform.processor() or platform.machine()
 
 
 class PeakMemory:
     """The most resident memory that this process holds during a block."""
 
     def __enter__(self) -> Self:
-        self.megabytes, self._process, self._done = 0.0, psutil.Process(), threading.Event()
+        self.megabytes = 0.0
+        self._process = psutil.Process()
+        self._done = threading.Event()
         threading.Thread(target=self._watch, daemon=True).start()
         return self
 

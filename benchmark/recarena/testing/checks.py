@@ -38,11 +38,8 @@ class Subject:
     """A model, fitted once on planted data for the checks to share."""
 
     def __init__(self, recipe: Recipe, task: TaskName, device: str) -> None:
-        self.recipe, self.task, self.context = (
-            recipe,
-            task,
-            Context(seed=1, device=device, task=task),
-        )
+        self.recipe = recipe
+        self.context = Context(seed=1, device=device, task=task)
         self.protocol = _experiment(task).protocol
         self.stage = _experiment(task).folds[0].tuning
         self.queries = self.stage.cases.queries.take(np.arange(_QUERIES))
@@ -70,10 +67,12 @@ class Subject:
         validation = Validation(task, self.protocol.candidate_names[0], metric, patience=1)
         return validation.score(self.stage, self.model)
 
-    def agree(self, actual: Array, expected: Array, problem: str) -> None:
-        tolerance = 1e-3 * expected.std() + 1e-5 * np.abs(expected).max()
-        if (gap := np.abs(actual - expected).max()) > tolerance:
-            raise AssertionError(f"{problem} (by up to {gap:.3g})")
+
+def _assert_close(actual: Array, expected: Array, problem: str) -> None:
+    tolerance = 1e-3 * expected.std() + 1e-5 * np.abs(expected).max()
+    gap = np.abs(actual - expected).max()
+    if gap > tolerance:
+        raise AssertionError(f"{problem} (by up to {gap:.3g})")
 
 
 def parameters_and_search_space_are_valid(subject: Subject) -> None:
@@ -89,61 +88,53 @@ def scores_are_finite_and_of_the_right_shape(subject: Subject) -> None:
 
 
 def an_empty_history_is_scored(subject: Subject) -> None:
-    scores_of(subject.model, subject.queries.head(np.arange(_QUERIES) % 2), subject.items)
-    scores_of(subject.model, subject.queries.head(np.zeros(_QUERIES, np.int64)), subject.items)
+    some_empty = subject.queries.head(np.arange(_QUERIES) % 2)
+    all_empty = subject.queries.head(np.zeros(_QUERIES, np.int64))
+    scores_of(subject.model, some_empty, subject.items)
+    scores_of(subject.model, all_empty, subject.items)
 
 
 def the_same_seed_gives_the_same_scores(subject: Subject) -> None:
-    first, second = (
-        scores_of(subject.fitted(most_epochs=2), subject.queries, subject.items) for _ in range(2)
-    )
-    subject.agree(
-        first, second, "two fits with one seed differ; draw all randomness from context.seed"
-    )
+    first = scores_of(subject.fitted(most_epochs=2), subject.queries, subject.items)
+    second = scores_of(subject.fitted(most_epochs=2), subject.queries, subject.items)
+    problem = "two fits with one seed differ; draw all randomness from context.seed"
+    _assert_close(first, second, problem)
 
 
 def scores_do_not_depend_on_the_batch(subject: Subject) -> None:
-    queries = subject.queries.tail(
-        1 + np.arange(_QUERIES) % 12
-    )  # so that padding differs between batches
+    lengths = 1 + np.arange(_QUERIES) % 12  # so that padding differs between batches
+    queries = subject.queries.tail(lengths)
     together = scores_of(subject.model, queries, subject.items)
+    problem = "a user's scores change with the other users in the batch"
     for rows in (np.arange(_QUERIES)[::-1], np.array([0]), np.array([3, 7, 3])):
         apart = scores_of(subject.model, queries.take(rows), subject.items[rows])
-        subject.agree(
-            apart, together[rows], "a user's scores change with the other users in the batch"
-        )
+        _assert_close(apart, together[rows], problem)
 
 
 def scores_do_not_depend_on_the_candidates(subject: Subject) -> None:
     items = np.random.default_rng(0).permuted(subject.items, axis=1)[:, :17]
     expected = np.take_along_axis(subject.scores, items, axis=1)
-    subject.agree(
-        scores_of(subject.model, subject.queries, items),
-        expected,
-        "an item's score changes with the other candidates or their order",
-    )
+    actual = scores_of(subject.model, subject.queries, items)
+    problem = "an item's score changes with the other candidates or their order"
+    _assert_close(actual, expected, problem)
 
 
 def score_all_agrees_with_score(subject: Subject) -> None:
-    if (fast := subject.model.score_all(subject.queries)) is not None:
-        subject.agree(
-            checked(fast, subject.items.shape, "score_all"),
-            subject.scores,
-            "score_all differs from score",
-        )
+    scores = subject.model.score_all(subject.queries)
+    if scores is not None:
+        scores = checked(scores, subject.items.shape, "score_all")
+        _assert_close(scores, subject.scores, "score_all differs from score")
 
 
 def a_snapshot_outlasts_further_training(subject: Subject) -> None:
     model: Model = subject.recipe.make()
     steps = epochs(model, subject.stage.known, subject.context)
     next(steps)
-    before, snapshot = scores_of(model, subject.queries, subject.items), model.snapshot()
+    before = scores_of(model, subject.queries, subject.items)
+    snapshot = model.snapshot()
     next(steps, None)
-    subject.agree(
-        scores_of(snapshot, subject.queries, subject.items),
-        before,
-        "training on changes the snapshot",
-    )
+    after = scores_of(snapshot, subject.queries, subject.items)
+    _assert_close(after, before, "training on changes the snapshot")
 
 
 def it_learns_planted_structure(subject: Subject) -> None:
@@ -163,6 +154,7 @@ def it_learns_planted_structure(subject: Subject) -> None:
             )
 
 
+# A check's name, with spaces for underscores, is what its reader sees.
 _CHECKS: tuple[Callable[[Subject], None], ...] = (
     parameters_and_search_space_are_valid,
     scores_are_finite_and_of_the_right_shape,
@@ -172,7 +164,6 @@ _CHECKS: tuple[Callable[[Subject], None], ...] = (
     scores_do_not_depend_on_the_candidates,
     score_all_agrees_with_score,
     a_snapshot_outlasts_further_training,
-    it_learns_planted_structure,
 )
 
 
@@ -182,23 +173,41 @@ def run_checks(
     params: Mapping[str, Any] | None = None,
     device: str = "cpu",
 ) -> Iterator[tuple[str, str]]:
-    """Each check's name and its problem, which is empty if it passed. Without `task`, for each of the model's."""
-    found = Registry().models.find(model).spec if isinstance(model, str) else model
-    spec = found if isinstance(found, ModelSpec) else ModelSpec(found.__name__, "")
-    recipe = Recipe(found.target if isinstance(found, ModelSpec) else found, params or {})
-    for subject in (Subject(recipe, one, device) for one in ((task,) if task else spec.tasks)):
-        for check in _CHECKS if spec.learns else _CHECKS[:-1]:
-            name = f"{subject.task}: {check.__name__.replace('_', ' ')}"
-            try:
-                check(subject)
-                yield name, ""
-            except Exception as error:
-                yield (
-                    name,
-                    str(error)
-                    if isinstance(error, AssertionError)
-                    else f"{type(error).__name__}: {error}",
-                )
+    """Fit a model on `planted` data, and check it against the contract.
+
+    Args:
+        model: An installed model's name, a spec or a class.
+        task: The task to check it on. By default each of its spec's, or ranking for a class.
+        params: Parameters to set in place of its defaults.
+        device: Such as `cpu` or `cuda`.
+
+    Yields:
+        Each check's name and its problem, which is empty if it passed.
+    """
+    if isinstance(model, str):
+        model = Registry().models.find(model).spec
+    if isinstance(model, ModelSpec):
+        spec = model
+        recipe = Recipe(spec.target, params or {})
+    else:
+        spec = ModelSpec(model.__name__, target="")
+        recipe = Recipe(model, params or {})
+    checks = (*_CHECKS, it_learns_planted_structure) if spec.learns else _CHECKS
+    tasks = (task,) if task else spec.tasks
+    for task_name in tasks:
+        subject = Subject(recipe, task_name, device)
+        for check in checks:
+            yield f"{task_name}: {check.__name__.replace('_', ' ')}", _problem(check, subject)
+
+
+def _problem(check: Callable[[Subject], None], subject: Subject) -> str:
+    try:
+        check(subject)
+    except AssertionError as error:
+        return str(error) or "AssertionError"  # a model's bare `assert` has no message
+    except Exception as error:
+        return f"{type(error).__name__}: {error}"
+    return ""
 
 
 def check_model(
@@ -207,8 +216,18 @@ def check_model(
     params: Mapping[str, Any] | None = None,
     device: str = "cpu",
 ) -> None:
-    """For pytest: raise an AssertionError that lists every failed check."""
-    if problems := [
-        f"{name}: {problem}" for name, problem in run_checks(model, task, params, device) if problem
-    ]:
+    """Check a model against the contract, in a test.
+
+    Args:
+        model: An installed model's name, a spec or a class.
+        task: The task to check it on. By default each of its spec's, or ranking for a class.
+        params: Parameters to set in place of its defaults.
+        device: Such as `cpu` or `cuda`.
+
+    Raises:
+        AssertionError: With a line for each check that failed.
+    """
+    results = run_checks(model, task, params, device)
+    problems = [f"{name}: {problem}" for name, problem in results if problem]
+    if problems:
         raise AssertionError("\n".join(problems))

@@ -23,10 +23,12 @@ _FILES = {
 
 
 def write_plugin(name: str, folder: Path, registry: Registry) -> None:
+    """Write a package that offers one model called `name` into a new folder."""
     package = name.replace("-", "_")
     if not re.fullmatch(r"[a-z]([a-z0-9_-]*[a-z0-9])?", name) or keyword.iskeyword(package):
         raise InputError(
-            f"{name!r} cannot name a package: use lower-case letters, digits, - and _, starting with a letter"
+            f"{name!r} cannot name a package: "
+            "use lower-case letters, digits, - and _, starting with a letter"
         )
     if folder.exists():
         raise InputError(f"{folder} exists already")
@@ -40,4 +42,5 @@ def write_plugin(name: str, folder: Path, registry: Registry) -> None:
     values = {"name": name, "package": package}
     for source, target in _FILES.items():
         text = (resources.files(__package__) / "template" / f"{source}.in").read_text("utf-8")
-        files.write(folder / Template(target).substitute(values), Template(text).substitute(values))
+        path = folder / Template(target).substitute(values)
+        files.write(path, Template(text).substitute(values))
