@@ -21,6 +21,9 @@ for command in (
     running.run,
     results.report,
     listing.models,
+    listing.metrics,
+    listing.splits,
+    listing.samplers,
     datasets.datasets,
     running.split,
     results.recommend,
@@ -34,15 +37,19 @@ def main() -> None:
     try:
         app()
     except InputError as error:
-        _stop(str(error), 2)
+        _stop(str(error))
     except OSError as error:
-        where = f"{error.filename}: " if error.filename else ""
-        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            _stop(
-                f"{where}the disk is full. Earlier results are whole; free some space and run the same command again",
-                2,
-            )
-        _stop(f"{where}{error.strerror or error}", 2)
+        _stop(_explained(error))
+
+
+def _explained(error: OSError) -> str:
+    where = f"{error.filename}: " if error.filename else ""
+    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return (
+            f"{where}the disk is full. Earlier results are whole; "
+            "free some space and run the same command again"
+        )
+    return f"{where}{error.strerror or error}"
 
 
 def _prepare_streams() -> None:
@@ -57,6 +64,6 @@ def _prepare_streams() -> None:
             stream.reconfigure(errors="backslashreplace")
 
 
-def _stop(message: str, status: int) -> None:
+def _stop(message: str) -> None:
     print(f"error: {message}", file=sys.stderr)
-    sys.exit(status)
+    sys.exit(2)
