@@ -17,63 +17,61 @@ from pandas.testing import assert_frame_equal
 import recarena
 from recarena.report.board import Board
 from recarena.report.sentences import cautions
-from recarena.report.tables import as_frame
-from recarena.store.records import read_results, write_results
+from recarena.report.tables import board_csv
+from recarena.store.records import FORMAT, read_results, write_results
 from recarena.testing import planted
 
-pytestmark = pytest.mark.draws
-ODD = "=a|b <script>x</script> _c_ $d$ 5% & #{e}\\ *[f]*"
-SETTINGS = {
-    "candidates": ["uniform20", "full"],
-    "metrics": ["hr@5", "ndcg@10", "diversity@5"],
-    "seeds": 2,
-    "tuning": 2,
-    "quiet": True,
-}
-CHROMIUM = (
-    shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-)
+SAMPLES = ROOT / "tests/samples"
+PUBLISHED = sorted(path.parents[1] for path in ROOT.glob("results/published/**/records/run.json"))
+BROWSERS = [shutil.which(name) for name in ("chromium", "chromium-browser", "google-chrome")]
+CHROMIUM = next((path for path in BROWSERS if path), None)
+
+ODD_NAME = "=a|b <script>x</script> _c_ $d$ 5% & #{e}\\ *[f]*"
+EASE = {"model": "ease", "rerank": "kmeans"}
+POP = {"model": "pop", "name": ODD_NAME}
+SWEPT = {"model": "stepper", "sweep": {"epochs": [2, 3]}}
+FAULTY = {"model": "faulty", "params": {"fault": "raise"}}
 
 
 def run(out, models, **changes):
-    recarena.run(dataset=with_features(planted()), models=models, out=out, **SETTINGS | changes)
-    return out
+    settings = {
+        "dataset": with_features(planted()),
+        "candidates": ["uniform20", "full"],
+        "metrics": ["hr@5", "ndcg@10", "diversity@5"],
+        "seeds": 2,
+        "tuning": 2,
+    }
+    recarena.run(models=models, out=out, workers=1, quiet=True, **settings | changes)
+    return Path(out)
+
+
+def text_of(path):
+    return Path(path).read_text("utf-8")
 
 
 @pytest.fixture(scope="module")
 def main(tmp_path_factory):
-    models = [
-        {"model": "ease", "rerank": "kmeans"},
-        {"model": "pop", "name": ODD},
-        {"model": "stepper", "sweep": {"epochs": [2, 3]}},
-        {"model": "faulty", "params": {"fault": "raise"}},
-    ]
+    """A run with a row of every kind, and its pictures. No test may change it."""
     reported = {"source": "A paper, Table 1", "figures": {"ease": {"hr@5": 0.999}}}
-    return run(tmp_path_factory.mktemp("main"), models, reported=reported)
+    return run(tmp_path_factory.mktemp("main"), [EASE, POP, SWEPT, FAULTY], reported=reported)
 
 
 def test_the_csv_has_the_fixed_columns_and_a_row_for_each_model_and_candidate_set(main):
-    rows = list(csv.DictReader((main / "leaderboard.csv").open()))
-    assert list(rows[0])[:9] == [
-        "model",
-        "candidates",
-        "status",
-        "hr@5",
-        "ndcg@10",
-        "diversity@5",
-        "fit_seconds",
-        "score_seconds",
-        "peak_mb",
-    ]
+    rows = list(csv.DictReader(text_of(main / "leaderboard.csv").splitlines()))
+    columns = list(rows[0])
+    assert columns[:3] == ["model", "candidates", "status"]
+    assert columns[3:6] == ["hr@5", "ndcg@10", "diversity@5"]
+    assert columns[6:9] == ["fit_seconds", "score_seconds", "peak_mb"]
     assert [row["candidates"] for row in rows] == ["uniform20"] * 6 + ["full"] * 6
     assert [row["status"] for row in rows[:6]] == ["ok"] * 5 + ["failed"]
-    scores = [float(row["ndcg@10"]) for row in rows[:5]]
-    assert scores == sorted(scores, reverse=True)
-    assert all(
-        float(row["ndcg@10_low"]) < float(row["ndcg@10"]) < float(row["ndcg@10_high"])
-        for row in rows[:5]
-    )
-    assert {row["model"] for row in rows if row["ties_best"] == "True"} <= {"ease", "ease + kmeans"}
+
+
+def test_rows_are_ordered_by_the_main_metric_and_lie_within_their_intervals(main):
+    rows = board(main).query("candidates == 'uniform20' and status == 'ok'")
+    assert rows["ndcg@10"].is_monotonic_decreasing
+    assert (rows["ndcg@10_low"] < rows["ndcg@10"]).all()
+    assert (rows["ndcg@10"] < rows["ndcg@10_high"]).all()
+    assert set(board(main).query("ties_best").index) <= {"ease", "ease + kmeans"}
 
 
 def test_a_reranker_raises_diversity_from_the_same_fit(main):
@@ -83,48 +81,55 @@ def test_a_reranker_raises_diversity_from_the_same_fit(main):
 
 
 def test_reported_figures_stand_beside_measured_ones_and_are_not_ranked(main):
-    content = json.loads((main / "leaderboard.json").read_text())
+    content = json.loads(text_of(main / "leaderboard.json"))
     measured = next(row["hr@5"] for row in content["rows"] if row["model"] == "ease")
-    assert [(claim["value"], claim["difference"]) for claim in content["reported"]] == [
-        (0.999, measured - 0.999)
-    ]
-    assert (
-        f"{measured - 0.999:+.4f}" in (main / "leaderboard.md").read_text().split("## Reported")[1]
-    )
-    assert "0.999" not in (main / "leaderboard.md").read_text().split("## Reported")[0]
+    [claim] = content["reported"]
+    assert claim["value"] == 0.999
+    assert claim["difference"] == measured - 0.999
+    ranked, reported = text_of(main / "leaderboard.md").split("## Reported")
+    assert f"{measured - 0.999:+.4f}" in reported
+    assert "0.999" not in ranked
 
 
-def test_names_stay_text_in_every_format(main):
-    page = BeautifulSoup((main / "leaderboard.html").read_text(), "html.parser")
-    rendered = BeautifulSoup(
-        MarkdownIt("commonmark").enable("table").render((main / "leaderboard.md").read_text()),
-        "html.parser",
-    )
-    for document, n_scripts in ((page, 1), (rendered, 0)):
-        assert ODD in [cell.text for cell in document.table.find_all("td")]
-        assert len(document.find_all("script")) == n_scripts
-    assert page.find("code").text == rendered.find("code").text == "ties: hash"
-    assert "'" + ODD in board(main).index
-    assert any(
-        ODD[:15] in text for text in ElementTree.parse(main / "scores.svg").getroot().itertext()
-    )
+def test_names_stay_text_in_markdown_and_csv(main):
+    html = MarkdownIt("commonmark").enable("table").render(text_of(main / "leaderboard.md"))
+    page = BeautifulSoup(html, "html.parser")
+    assert ODD_NAME in [cell.text for cell in page.table.find_all("td")]
+    assert page.find_all("script") == []
+    assert page.find("code").text == "ties: hash"
+    assert "'" + ODD_NAME in board(main).index
+
+
+@pytest.mark.draws
+def test_names_stay_text_in_html_and_pictures(main):
+    page = BeautifulSoup(text_of(main / "leaderboard.html"), "html.parser")
+    assert ODD_NAME in [cell.text for cell in page.table.find_all("td")]
+    assert len(page.find_all("script")) == 1  # our own
+    assert page.find("code").text == "ties: hash"
+    picture = ElementTree.parse(main / "scores.svg").getroot()
+    assert ODD_NAME[:15] in "".join(picture.itertext())
+
+
+@pytest.mark.draws
+def test_the_page_holds_every_kind_of_picture_and_needs_no_other_file(main):
+    page = BeautifulSoup(text_of(main / "leaderboard.html"), "html.parser")
+    captions = " ".join(caption.text for caption in page.find_all("figcaption"))
+    for words in ("by epoch", "against epochs", "trials against l2", "history", "on average"):
+        assert words in captions
+    assert not re.search(r'(src|href)="(?!data:)', str(page))
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
 def test_the_latex_table_compiles(main):
     shutil.copy(main / "leaderboard.tex", "table.tex")
-    Path("paper.tex").write_text(
-        r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}\input{table}\end{document}"
-    )
-    done = subprocess.run(
-        ["pdflatex", "-halt-on-error", "paper.tex"],
-        capture_output=True,
-        text=True,
-        stdin=subprocess.DEVNULL,
-    )
+    preamble = r"\documentclass{article}\usepackage{booktabs,graphicx}"
+    Path("paper.tex").write_text(preamble + r"\begin{document}\input{table}\end{document}")
+    command = ["pdflatex", "-halt-on-error", "paper.tex"]
+    done = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
     assert done.returncode == 0, done.stdout
 
 
+# Clicks through the page, and leaves what it saw in the title.
 PROBE = """<script>addEventListener("load", () => {
   const shown = () => [...document.querySelectorAll("section")]
     .filter(s => s.offsetParent).map(s => s.dataset.candidates);
@@ -140,91 +145,74 @@ PROBE = """<script>addEventListener("load", () => {
 });</script>"""
 
 
-@pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
-def test_the_page_sorts_and_switches_in_a_real_browser(main, tmp_path):
-    text = (main / "leaderboard.html").read_text()
-    assert not re.search(r'(src|href)="(?!data:)', text)
-    for words in (
-        "by epoch",
-        "against epochs",
-        "trials against l2",
-        "user&#39;s history",
-        "on average",
-    ):
-        assert words in text
-    (tmp_path / "page.html").write_text(text + PROBE)
+def opened_in_chromium(page):
+    """The document after its scripts have run, in a narrow window with no network."""
     flags = [
         "--headless",
         "--disable-gpu",
         "--disable-quic",
         "--no-first-run",
         "--disable-background-networking",
-    ]
-    flags += [
         "--disable-component-update",
         "--disable-sync",
-        f"--user-data-dir={tmp_path}/profile",
+        "--host-resolver-rules=MAP * ~NOTFOUND",
+        f"--user-data-dir={page.parent / 'profile'}",
         "--window-size=500,800",
     ]
-    flags += ["--host-resolver-rules=MAP * ~NOTFOUND"] + ["--no-sandbox"] * (
-        hasattr(os, "geteuid") and os.geteuid() == 0
-    )
-    dom = subprocess.run(
-        [CHROMIUM, *flags, "--dump-dom", (tmp_path / "page.html").as_uri()],
-        capture_output=True,
-        text=True,
-        timeout=120,
-    )
-    seen = json.loads(BeautifulSoup(dom.stdout, "html.parser").title.text)
-    assert (seen["before"], seen["after"], seen["broken"]) == (["uniform20"], ["full"], 0)
-    assert seen["up"] == sorted(seen["down"]) == seen["down"][::-1]
+    if os.name == "posix" and os.geteuid() == 0:
+        flags.append("--no-sandbox")
+    command = [CHROMIUM, *flags, "--dump-dom", page.as_uri()]
+    done = subprocess.run(command, capture_output=True, timeout=120)
+    return BeautifulSoup(done.stdout, "html.parser")
+
+
+@pytest.mark.draws
+@pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
+def test_the_page_sorts_and_switches_in_a_real_browser(main, tmp_path):
+    page = tmp_path / "page.html"
+    page.write_text(text_of(main / "leaderboard.html") + PROBE, "utf-8")
+    seen = json.loads(opened_in_chromium(page).title.text)
+    assert seen["before"] == ["uniform20"]
+    assert seen["after"] == ["full"]
+    assert seen["broken"] == 0
+    assert seen["down"] == sorted(seen["down"], reverse=True)
+    assert seen["up"] == sorted(seen["down"])
     assert seen["overflow"] <= 0
 
 
-def test_publishing_rebuilds_the_board_without_data_or_pickles_and_writes_the_index(
-    cli, main, tmp_path
-):
-    out = tmp_path / "results/published/mine"
+@pytest.mark.draws
+def test_publishing_rebuilds_the_board_without_data_or_pickles_and_writes_the_index(cli, main):
+    out = Path("results/published/mine")
     assert cli("report", main, "--out", out).status == 0
-    assert {path.suffix for path in out.rglob("[!.]*.*")} == {
-        ".md",
-        ".csv",
-        ".json",
-        ".tex",
-        ".html",
-        ".svg",
-        ".parquet",
-    }
+    suffixes = {path.suffix for path in out.rglob("[!.]*.*")}
+    assert suffixes == {".md", ".csv", ".json", ".tex", ".html", ".svg", ".parquet"}
     assert_frame_equal(board(out), board(main))
-    assert "[mine](published/mine/leaderboard.md)" in (tmp_path / "results/README.md").read_text()
-    assert set(pd.read_parquet(next(out.glob("records/*.parquet"))).columns[:3]) == {
-        "user",
-        "history",
-        "popularity",
-    }
+    table = pd.read_parquet(next(out.glob("records/*.parquet")))
+    assert set(table.columns[:3]) == {"user", "history", "popularity"}
+
+    line = text_of("results/README.md").splitlines()[-1]
+    assert "[mine](published/mine/leaderboard.md)" in line
+    assert f"ndcg@10 {board(main)['ndcg@10'].iloc[0]:.4f} (uniform20)" in line
 
 
-def test_a_merged_board_equals_one_from_a_single_run(cli, tmp_path):
-    run(tmp_path / "a", ["pop", "stepper"])
-    run(tmp_path / "b", ["stepper", "random"])
-    run(tmp_path / "both", ["pop", "stepper", "random"])
+def test_a_merged_board_equals_one_from_a_single_run(cli, main):
+    shutil.copytree(main, "a")  # its cache spares these fits
+    run("a", [EASE, SWEPT, FAULTY])
+    run("b", [POP, SWEPT])
     result = cli("report", "a", "b", "--out", "merged")
-    assert_frame_equal(
-        without_costs(board(tmp_path / "merged")), without_costs(board(tmp_path / "both"))
-    )
+    assert_frame_equal(without_costs(board(Path("merged"))), without_costs(board(main)))
     assert "mixes" not in result.out
 
 
-def test_a_merge_says_when_budgets_or_hardware_differ_and_keeps_both_of_one_name(
-    cli, main, tmp_path
-):
-    results = read_results(run(tmp_path / "mine", ["ease"], tuning=0, seeds=1))
+def test_a_merge_says_when_budgets_or_hardware_differ_and_keeps_both_of_one_name(cli, main):
+    mine = run("mine", ["ease"], tuning=0, seeds=1)
+    results = read_results(mine)
     results.entries[0].runs[0].fit.hardware = "An abacus"
-    write_results(tmp_path / "mine", results)
-    result = cli("report", main, "mine", "--out", "merged")
+    write_results(mine, results)
+    result = cli("report", main, mine, "--out", "merged")
     assert "mixes tuning budgets" in result.out
     assert "mixes hardware" in result.out
-    assert {"ease", "ease (mine)"} <= set(board(tmp_path / "merged").index)
+    assert {"ease", "ease (mine)"} <= set(board(Path("merged")).index)
 
 
 @pytest.mark.parametrize(
@@ -240,54 +228,49 @@ def test_a_merge_says_when_budgets_or_hardware_differ_and_keeps_both_of_one_name
     ids=["data", "split", "candidates"],
 )
 def test_a_merge_is_refused_naming_the_difference(cli, main, changes, difference):
-    recarena.run(
-        models=["pop"],
-        out="mine",
-        **{"dataset": with_features(planted())} | SETTINGS | {"seeds": 1} | changes,
-    )
+    run("mine", ["pop"], seeds=1, **changes)
     result = cli("report", main, "mine", "--out", "merged")
-    assert (result.status, difference in result.err) == (2, True)
+    assert result.status == 2
+    assert difference in result.err
     assert not Path("merged").exists()
 
 
 def test_other_feature_files_bar_a_merge_only_where_a_model_read_them(cli):
     other = planted()
     other.items["genres"] = other.items["genres"].to_numpy()[::-1]
-    for out, tables, model in (
-        ("a", planted(), "pop"),
-        ("b", other, "ease"),
-        ("c", other, "hybrid"),
-    ):
-        recarena.run(dataset=with_features(tables), models=[model], out=out, quiet=True)
-    assert cli("report", "a", "b", "--out", "ab").status == 0
-    assert "feature files, which hybrid reads" in cli("report", "a", "c", "--out", "ac").err
+    settings = {"metrics": ["ndcg@10"], "seeds": 1, "tuning": 0}
+    run("ours", ["pop"], **settings)
+
+    run("theirs", ["random"], dataset=with_features(other), **settings)
+    assert cli("report", "ours", "theirs", "--out", "merged").status == 0
+
+    run("theirs", ["stepper"], dataset=with_features(other), **settings)
+    refused = cli("report", "ours", "theirs", "--out", "refused")
+    assert "feature files, which stepper reads" in refused.err
 
 
 def test_users_with_no_history_are_shown_apart_and_do_not_order_the_board():
     # After the cut, three known users take the rarer item, and five newcomers the popular one.
-    logs = {f"old{n}": "x y z" for n in range(3)} | {f"fan{n}": "top" for n in range(9)}
-    train = histories(**logs, eve="rare")
-    test = histories(
-        **{f"old{n}": "rare" for n in range(3)}, **{f"new{n}": "top" for n in range(5)}
-    )
-    rows = recarena.run(
-        dataset={"train": train, "test": test.assign(time=9)},
-        metrics=["hr@1", "hr@2"],
-        models=["pop"],
-        out="out",
-        quiet=True,
-    )
-    assert rows[["hr@1", "hr@2", "hr@1_no_history"]].to_numpy().tolist() == [[0, 1, 1]]
-    text = Path("out/leaderboard.md").read_text()
+    known = [f"old{n}" for n in range(3)]
+    fans = [f"fan{n}" for n in range(9)]
+    newcomers = [f"new{n}" for n in range(5)]
+    train = histories(**dict.fromkeys(known, "x y z"), **dict.fromkeys(fans, "top"), eve="rare")
+    test = histories(**dict.fromkeys(known, "rare"), **dict.fromkeys(newcomers, "top"))
+    dataset = {"train": train, "test": test.assign(time=9)}
+    rows = recarena.run(dataset=dataset, metrics=["hr@1", "hr@2"], models=["pop"], out="out")
+    assert rows["hr@1"].item() == 0
+    assert rows["hr@2"].item() == 1
+    assert rows["hr@1_no_history"].item() == 1
+    text = text_of("out/leaderboard.md")
     assert "5 test users have no history" in text
     assert "## full, for users with no history" in text
 
 
-def test_each_sentence_on_training_names_the_rows_of_which_it_is_true(tmp_path):
+def test_each_sentence_on_training_names_the_rows_of_which_it_is_true():
     stops = {"model": "stepper", "name": "stops", "params": {"epochs": 500}, "search": {}}
     ends = {"model": "stepper", "name": "ends", "params": {"epochs": 2}}
-    run(tmp_path / "out", ["pop", stops, ends], patience=2, seeds=1)
-    lines = (tmp_path / "out/leaderboard.md").read_text().split("## Tuning\n\n")[1].splitlines()
+    run("out", ["pop", stops, ends], patience=2, seeds=1)
+    lines = text_of("out/leaderboard.md").split("## Tuning\n\n")[1].splitlines()
     assert lines[:5] == [
         "- pop, stops: not tuned, with no parameter to search.",
         "- ends: up to 2 TPE trials, the defaults first, with median pruning.",
@@ -298,37 +281,71 @@ def test_each_sentence_on_training_names_the_rows_of_which_it_is_true(tmp_path):
 
 
 def test_the_board_says_when_candidate_sets_order_the_models_differently(main):
-    results = Board.of(read_results(main), main)
-    for first, second in zip(*results.tables.values(), strict=True):
-        second.rank = first.rank
-    assert not any("differently" in line for line in cautions(results))
-    first, second = results.tables["full"][:2]
-    first.rank, second.rank = 2, 1
-    assert f"Under full, {first.label} falls behind {second.label}." in cautions(results)[0]
+    ranked = Board.of(read_results(main), main)
+    for sampled, full in zip(ranked.tables["uniform20"], ranked.tables["full"], strict=True):
+        full.rank = sampled.rank
+    assert "differently" not in " ".join(cautions(ranked))
+    first, second = ranked.tables["full"][:2]
+    first.rank = 2
+    second.rank = 1
+    assert f"Under full, {first.label} falls behind {second.label}." in cautions(ranked)[0]
 
 
-def test_the_committed_sample_of_format_1_opens_whole(cli, tmp_path):
-    sample = ROOT / "tests/samples/format-1"
+@pytest.mark.parametrize("number", range(1, FORMAT + 1))
+def test_the_sample_of_each_format_opens_whole(cli, number):
+    sample = SAMPLES / f"format-{number}"
+    assert json.loads(text_of(sample / "records/run.json"))["format"] == number
     assert cli("report", sample, "--out", "out").status == 0
     stored = board(sample)
-    assert_frame_equal(board(tmp_path / "out")[stored.columns], stored)
+    assert_frame_equal(board(Path("out"))[stored.columns], stored, rtol=1e-9, atol=1e-12)
+    assert "Source: An example" in text_of("out/leaderboard.md")
+
+
+def test_a_metric_whose_code_is_gone_keeps_its_direction_and_digits(cli):
+    result = cli("report", SAMPLES / "format-2", "--out", "out")
+    misses = board(Path("out")).query("candidates == 'uniform20'")["misses@5"].dropna()
+    assert misses.is_monotonic_increasing
+    assert f" {misses['pop']:.2f} ±" in result.out
+    assert "Broken failed: RuntimeError: the gears slipped" in result.out
+
+
+def test_the_sample_of_format_1_merges_with_records_of_todays_format(cli):
+    sample = SAMPLES / "format-1"
+    shutil.copytree(sample, "today")
+    results = read_results(sample)
+    results.entries = [results.entries[0].model_copy(update={"label": "pop again"})]
+    write_results(Path("today"), results)
+
+    result = cli("report", sample, "today", "--out", "merged")
+    assert result.status == 0, result.err
+    merged = board(Path("merged"))[["ndcg@10", "ndcg@10_low", "diversity@5", "rank"]]
+    assert_frame_equal(merged.drop("pop again"), board(sample)[merged.columns])
+    assert merged.loc["pop again"].to_numpy().tolist() == merged.loc["pop"].to_numpy().tolist()
+
+
+def test_a_published_board_merges_with_a_fresh_run_that_gives_its_figure(cli, monkeypatch):
+    monkeypatch.setenv("BENCH_DATA", "data")  # ml-100k then comes from RecBole's package
+    cli("run", "ml100k_recbole", "--only", "pop", "--out", "fresh")
+    result = cli("report", ROOT / "results/published/ml100k_recbole", "fresh", "--out", "merged")
+    assert result.status == 0, result.err
+    scores = board(Path("merged"))["ndcg@10"]
+    assert scores["pop"] == pytest.approx(board(Path("fresh")).loc["pop", "ndcg@10"])
 
 
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [('"format":1', '"format":99', "upgrade"), ('"key":"', '"key":"../', "damaged")],
 )
-def test_records_from_the_future_or_with_a_path_for_a_key_are_refused(
-    cli, tmp_path, old, new, message
-):
-    manifest = (
-        shutil.copytree(ROOT / "tests/samples/format-1", tmp_path / "sample") / "records/run.json"
-    )
-    manifest.write_text(manifest.read_text().replace(old, new))
+def test_records_from_the_future_or_with_a_path_for_a_key_are_refused(cli, old, new, message):
+    shutil.copytree(SAMPLES / "format-1", "sample")
+    manifest = Path("sample/records/run.json")
+    manifest.write_text(text_of(manifest).replace(old, new), "utf-8")
     result = cli("report", "sample", "--out", "out")
-    assert (result.status, message in result.err) == (2, True)
+    assert result.status == 2
+    assert message in result.err
 
 
+@pytest.mark.draws
 def test_bench_datasets_describes_a_dataset_and_draws_it(cli, tmp_path, monkeypatch):
     monkeypatch.setenv("BENCH_DATA", str(tmp_path))
     text = " ".join(cli("datasets", "ml-100k", "--plots", "plots").out.split())
@@ -344,13 +361,9 @@ def test_bench_datasets_describes_a_dataset_and_draws_it(cli, tmp_path, monkeypa
     assert len(list((tmp_path / "plots").glob("*.svg"))) == 4
 
 
-@pytest.mark.parametrize(
-    "folder", sorted((ROOT / "results/published").iterdir()), ids=lambda folder: folder.name
-)
-def test_a_published_boards_records_give_its_figures(folder):
-    results = read_results(folder)
-    metric, rebuilt = results.protocol.main_metric, as_frame(Board.of(results, folder))
-    assert list(rebuilt[metric]) == pytest.approx(
-        list(pd.read_csv(folder / "leaderboard.csv")[metric])
-    )
+@pytest.mark.parametrize("folder", PUBLISHED, ids=lambda folder: folder.name)
+def test_a_published_boards_records_give_every_figure_interval_and_rank(folder):
+    Path("leaderboard.csv").write_text(board_csv(Board.of(read_results(folder), folder)), "utf-8")
+    stored = board(folder)
+    assert_frame_equal(board(Path())[stored.columns], stored, rtol=1e-9, atol=1e-12)
     assert {path.suffix for path in (folder / "records").iterdir()} == {".json", ".parquet"}
