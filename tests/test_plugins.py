@@ -12,25 +12,23 @@ from recarena import Model
 from recarena.testing import check_model, planted, run_checks
 
 
+def make_visible(folder, monkeypatch):
+    """To the processes that this test starts."""
+    monkeypatch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
+
+
 def install(package, monkeypatch):
     """With pip, into a folder that only this test's processes see."""
     target = Path("site").resolve()
-    pip = [
-        sys.executable,
-        "-m",
-        "pip",
-        "install",
-        "--quiet",
-        "--no-deps",
-        "--no-index",
-        "--no-build-isolation",
-    ]
+    offline = ["--no-deps", "--no-index", "--no-build-isolation"]
+    pip = [sys.executable, "-m", "pip", "install", "--quiet", *offline]
     subprocess.run([*pip, "--target", target, package], check=True)
-    monkeypatch.setenv("PYTHONPATH", str(target))
+    make_visible(target, monkeypatch)
 
 
 def fake_package(name, source):
-    (info := Path(f"{name}-1.0.dist-info")).mkdir()
+    info = Path(f"{name}-1.0.dist-info")
+    info.mkdir()
     (info / "METADATA").write_text(f"Name: {name}\nVersion: 1.0\n")
     (info / "entry_points.txt").write_text(f"[recarena]\nplugin = {name}\n")
     Path(f"{name}.py").write_text(source)
@@ -38,11 +36,12 @@ def fake_package(name, source):
 
 def test_a_new_plugin_installs_passes_its_test_and_beats_popularity(cli, tmp_path, monkeypatch):
     assert cli("plugin", "new", "my-model").status == 0
-    assert cli("plugin", "new", "my-model").status == 2
+    assert "exists already" in cli("plugin", "new", "my-model").err
     install(tmp_path / "my-model", monkeypatch)
     assert re.search(r"my-model +ranking +my-model", bench("models").out)
     assert subprocess.run([sys.executable, "-m", "pytest", "-q", "my-model"]).returncode == 0
-    assert bench("run", "my-model/suite.yaml", "--only", "pop,my-model", "--trials", 0).status == 0
+    options = ["--only", "pop,my-model", "--trials", 0, "--workers", 1]
+    assert bench("run", "my-model/suite.yaml", *options).status == 0
     scores = board(tmp_path / "results/my-model").query("candidates == 'full'")["ndcg@10"]
     assert scores["my-model"] > 1.5 * scores["pop"]
 
@@ -56,7 +55,8 @@ def test_a_name_that_cannot_be_a_plugins_is_refused(cli, tmp_path, name):
 def test_the_example_package_installs_and_passes_the_checks(monkeypatch):
     install(ROOT / "examples/recarena-example", monkeypatch)
     result = bench("plugin", "check", "mean_pool")
-    assert (result.status, result.out.count("ok  ")) == (0, 9)
+    assert result.status == 0
+    assert result.out.count("ok  ") == 9
 
 
 def test_the_tutorials_code_runs_as_a_notebook_would():
@@ -69,40 +69,70 @@ def test_the_tutorials_code_runs_as_a_notebook_would():
     assert done.returncode == 0, done.stderr
 
 
-def test_broken_and_clashing_plugins_are_named_and_the_others_work(tmp_path, monkeypatch):
-    hook = "from recarena import *\n@hookimpl\ndef recarena_models():\n    return "
+def test_broken_and_clashing_plugins_are_named_and_the_others_work(cli, tmp_path, monkeypatch):
+    hook = (
+        "from recarena import ModelSpec, hookimpl\n@hookimpl\ndef recarena_models():\n    return "
+    )
     fake_package("aaa_broken", "raise ImportError('no such luck')")
     fake_package("wrong_type", hook + "['pop']")
     fake_package("misspelt", hook.replace("models", "modles") + "[]")
     fake_package("rival", hook + "[ModelSpec('ease', 'recarena_plugins.baselines.simple:Random')]")
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
-    listing = bench("models")
-    assert (listing.status, "sasrec" in listing.out) == (0, True)
-    for words in (
-        "aaa_broken is broken: ImportError: no such luck",
-        "wrong_type is broken",
-        "misspelt is broken",
-        "recarena and rival",
-    ):
-        assert words in listing.err
-    refused = bench("run", write_suite(tmp_path, models=["ease"]))
-    assert (refused.status, "recarena/ease or rival/ease" in refused.err) == (2, True)
-    assert bench("run", write_suite(tmp_path, models=["pop", "rival/ease"])).status == 0
+    monkeypatch.syspath_prepend(tmp_path)
+
+    listing = cli("models")
+    assert listing.status == 0
+    assert "sasrec" in listing.out
+    assert "aaa_broken is broken: ImportError: no such luck" in listing.err
+    assert "wrong_type is broken" in listing.err
+    assert "misspelt is broken" in listing.err
+    assert "recarena and rival" in listing.err
+
+    refused = cli("run", write_suite(tmp_path, models=["ease"]))
+    assert refused.status == 2
+    assert "recarena/ease or rival/ease" in refused.err
+    suite = write_suite(tmp_path, models=["pop", "rival/ease"])
+    assert cli("run", suite, "--workers", 1).status == 0
 
 
-def test_listing_models_imports_nothing_heavy():
-    code = "import sys; from recarena.cli import app; app(['models'], standalone_mode=False); print(*sys.modules)"
-    done = subprocess.run(
-        [sys.executable, "-c", code],
-        capture_output=True,
-        text=True,
-        env=os.environ | {"PYTHONPATH": ""},
+@pytest.mark.parametrize("command", ["--help", "models", "metrics", "splits", "samplers"])
+def test_listing_imports_nothing_heavy(command):
+    code = (
+        "import sys; from recarena.cli import app; "
+        f"app([{command!r}], standalone_mode=False); print(*sys.modules)"
     )
-    assert not {"torch", "pandas", "numpy"} & set(done.stdout.splitlines()[-1].split())
+    # The doubles are left out, since their hooks share a file with their models.
+    paths = [path for path in os.environ["PYTHONPATH"].split(os.pathsep) if "doubles" not in path]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(paths)}
+    output = subprocess.check_output([sys.executable, "-c", code], text=True, env=environment)
+    imported = set(output.splitlines()[-1].split())
+    assert not imported & {"torch", "pandas", "numpy"}
 
 
-def test_bench_models_shows_parameters_and_the_search_space(cli):
-    assert re.search(r"l2 +500.0 +\{low: 20.0", cli("models", "ease").out)
+@pytest.mark.parametrize(
+    ("command", "pattern"),
+    [
+        ("models", r"\nkmeans +recarena +Draws"),
+        ("models ease", r"\nl2 +500.0 +\{low: 20.0"),
+        ("models kmeans", r"\nshortlist +20"),
+        ("metrics", r"(?s)ranking metric.*\nndcg +recarena.*rating metric.*\nrmse +recarena"),
+        ("metrics NDCG@5", r"\nk +10"),
+        ("metrics precision", r"(?s)ranking metric.*\nk +10.*rating metric.*no parameters"),
+        ("splits", r"\nusers +cold_start +recarena"),
+        ("splits kfold", r"\nfolds +5"),
+        ("samplers", r"\npopular +recarena"),
+        ("samplers uniform", r"\nsize +100"),
+    ],
+)
+def test_what_is_installed_is_listed_and_a_name_shows_its_parameters(cli, command, pattern):
+    result = cli(*command.split())
+    assert result.status == 0
+    assert re.search(pattern, result.out)
+
+
+def test_showing_a_plugin_that_cannot_be_imported_says_why(cli):
+    result = cli("models", "unimportable")
+    assert result.status == 1
+    assert "cannot be imported: ModuleNotFoundError" in result.err
 
 
 class Sound(Model):
@@ -160,9 +190,19 @@ class Misspelt(Sound):
     ],
 )
 def test_each_check_catches_its_fault_and_no_other(model, check):
-    assert [check in name for name, problem in run_checks(model) if problem] == [True]
+    [failed] = [name for name, problem in run_checks(model) if problem]
+    assert check in failed
     with pytest.raises(AssertionError, match=check):
         check_model(model)
+
+
+def test_an_assert_with_no_message_in_a_model_fails_the_checks():
+    class Asserting(Sound):
+        def fit(self, train, context):
+            raise AssertionError
+
+    with pytest.raises(AssertionError, match="right shape: AssertionError"):
+        check_model(Asserting)
 
 
 def test_planted_data_is_seeded():

@@ -12,12 +12,10 @@ TABLES.items.loc[0, "title"] = "=Film, The (1980)"
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     out = tmp_path_factory.mktemp("run")
-    recarena.run(
-        dataset=with_features(TABLES),
-        models=["pop", "ease", "kclique", "stepper"],
-        out=out,
-        quiet=True,
-    )
+    models = ["pop", "ease", "kclique", "stepper"]
+    with pytest.MonkeyPatch.context() as patch:  # conftest.py does this only within a test
+        patch.setattr("recarena.report.writing._drawn_files", lambda board, stamp: {})
+        recarena.run(dataset=with_features(TABLES), models=models, out=out, workers=1, quiet=True)
     return out
 
 
@@ -36,19 +34,15 @@ def tastes(table):
 
 
 def test_one_users_list_is_the_most_popular_items_that_they_lack(lists):
-    rows = TABLES.ratings
-    counts = (
-        rows.groupby("user")
-        .head(14)["item"]
-        .value_counts()
-        .drop(rows.query("user == 'u7'")["item"], errors="ignore")
-    )
+    training_rows = TABLES.ratings.groupby("user").head(14)
+    seen = TABLES.ratings.query("user == 'u7'")["item"]
+    counts = training_rows["item"].value_counts().drop(seen, errors="ignore")
+    titles = TABLES.items.set_index("item")["title"]
+
     table = lists("--model", "pop", "--user", "u7", "-k", 5)
-    assert table["score"].tolist() == counts.head(5).tolist() == counts[table["item"]].tolist()
-    assert (
-        table["title"].tolist()
-        == TABLES.items.set_index("item").loc[table["item"], "title"].tolist()
-    )
+    assert table["score"].tolist() == counts.head(5).tolist()
+    assert table["score"].tolist() == counts[table["item"]].tolist()
+    assert table["title"].tolist() == titles[table["item"]].tolist()
 
 
 def test_lists_for_every_user_as_csv_without_fitting_again(cli, folder, fits):
@@ -68,18 +62,22 @@ def test_a_typed_history_of_ids_or_titles(lists):
 
 
 def test_a_new_users_attributes(lists):
-    attributes = [
-        word for pair in ("occupation=job2", "gender=f", "Age=20") for word in ("--attribute", pair)
-    ]
+    attributes = ["--attribute=occupation=job2", "--attribute=gender=f", "--attribute=Age=20"]
     assert tastes(lists("--model", "kclique", *attributes, "-k", 3)) == [2, 2, 2]
 
 
 def test_a_reranker_spreads_the_list(lists):
-    plain, spread = (
-        lists("--model", "ease", "--history", "i4,i8", "-k", 4, *more)
-        for more in ([], ["--rerank", "kmeans"])
-    )
+    query = ["--history", "i4,i8", "-k", 4]
+    plain = lists("--model", "ease", *query)
+    spread = lists("--model", "ease", "--rerank", "kmeans", *query)
     assert len(set(tastes(spread))) > len(set(tastes(plain)))
+    assert lists("--model", "ease + kmeans", *query).equals(spread)
+
+
+def test_one_users_list_is_printed_as_a_table(cli, folder):
+    lines = cli("recommend", folder, "--model", "pop", "--user", "u7", "-k", 3).out.splitlines()
+    assert lines[0].split() == ["user", "rank", "item", "title", "score"]
+    assert [line.split()[:2] for line in lines[2:]] == [["u7", "1"], ["u7", "2"], ["u7", "3"]]
 
 
 @pytest.mark.parametrize(
@@ -91,9 +89,11 @@ def test_a_reranker_spreads_the_list(lists):
         (["--model", "stepper", "--history", "i1"], "cannot serve a new user"),
         (["--model", "kclique", "--attribute", "occupation=jb2"], "did you mean 'job2'"),
         (["--model", "kclique", "--attribute", "age=old"], "age is a number"),
+        (["--model", "kclique", "--attribute", "age"], "takes NAME=VALUE"),
         (["--model", "pop", "--out", "lists.xlsx"], ".csv or .parquet"),
     ],
 )
 def test_mistakes(cli, folder, arguments, message):
     result = cli("recommend", folder, *arguments)
-    assert (result.status, message in result.err) == (2, True)
+    assert result.status == 2
+    assert message in result.err

@@ -10,9 +10,15 @@ from recarena.suite.inspection import inspect
 from recarena.suite.plan import Plan
 
 START = "dataset: ratings.csv\n"
-BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
-    f"a{n}: &a{n} [{f'*a{n - 1}, ' * 9}]\n" for n in range(1, 12)
-)
+
+
+def alias_bomb():
+    """Twelve lines, each a list of nine times the one before."""
+    lines = ["a0: &a0 [x, x, x, x, x, x, x, x, x]"]
+    for n in range(1, 12):
+        aliases = f"*a{n - 1}, " * 9
+        lines.append(f"a{n}: &a{n} [{aliases}]")
+    return "\n".join(lines)
 
 
 def parsed(text, encoding="utf-8"):
@@ -33,9 +39,10 @@ def test_only_dataset_and_models_are_required():
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_plain_values_read_as_people_mean_them(encoding):
-    entry = "models:\r\n- {model: bpr, name: no, params: {a: 1e-3, b: 007}, search: {c: [1e-3, 5E+2, 2]}}\r\n"
-    suite = parsed(START + "name: café\r\n" + entry, encoding)
-    assert (suite.name, suite.models[0].name) == ("café", "no")
+    entry = "{model: bpr, name: no, params: {a: 1e-3, b: 007}, search: {c: [1e-3, 5E+2, 2]}}"
+    suite = parsed(f"{START}name: café\r\nmodels:\r\n- {entry}\r\n", encoding)
+    assert suite.name == "café"
+    assert suite.models[0].name == "no"
     assert suite.models[0].params == {"a": 0.001, "b": "007"}
     assert suite.models[0].search == {"c": [0.001, 500.0, 2]}
 
@@ -43,9 +50,13 @@ def test_plain_values_read_as_people_mean_them(encoding):
 MISTAKES = {
     "modles: [pop]": "line 2: unknown key 'modles'; did you mean 'models'",
     "models: [pop]\nmodels: [ease]": "line 3: the key 'models' is repeated",
-    "models:\n- pop\n- sasrek": "line 4, models[1]: unknown model 'sasrek'; did you mean 'sasrec'",
+    "models:\n- pop\n- sasrek": (
+        "line 4, models[1]: unknown model 'sasrek'; did you mean 'sasrec'"
+    ),
     "models: [pop, pop]": "'pop' is repeated",
-    "models: [pop]\nmetrics: [ndgc@10]": "line 3, metrics: unknown ranking metric 'ndgc@10'; did you mean 'ndcg@10'",
+    "models: [pop]\nmetrics: [ndgc@10]": (
+        "line 3, metrics: unknown ranking metric 'ndgc@10'; did you mean 'ndcg@10'"
+    ),
     "models: [pop]\nmetrics: [hr@5, HR@5]": "'hr@5' is listed twice",
     "models: [pop]\nmetrics: [hr@100000]": "past the limit",
     "models: [pop]\ncandidates: [unifrom99]": "did you mean 'uniform99'",
@@ -54,11 +65,16 @@ MISTAKES = {
     "models: [pop]\ntuning: {trails: 3}": "tuning: unknown key 'trails'; did you mean 'trials'",
     "models: [pop]\ntuning: {trials: 1000000}": "less than or equal to 10000",
     "models: [pop]\nseeds: [1, 1]": "listed twice",
-    "models:\n- model: ease\n  params:\n    l3: 5": "line 5, models[0].params: unknown parameter 'l3'; did you",
+    "models:\n- model: ease\n  params:\n    l3: 5": (
+        "line 5, models[0].params: unknown parameter 'l3'; did you"
+    ),
     "models: [{model: ease, params: {l2: -1}}]": "params.l2: input should be greater than 0",
-    "models: [{model: ease, search: {l2: [1, none]}}]": "search.l2: input should be a valid number",
+    "models: [{model: ease, search: {l2: [1, none]}}]": (
+        "search.l2: input should be a valid number"
+    ),
     "models: [{model: ease, search: {l2: {low: 9, high: 1}}}]": "`low` is above `high`",
-    "models: [{model: ease, search: {l2: {low: 1, high: 1e9, step: 1}}}]\ntuning: {sampler: grid}": "grid is past",
+    "models: [{model: ease, search: {l2: {low: 1, high: 1e9, step: 1}}}]\n"
+    "tuning: {sampler: grid}": "grid is past",
     "models: [{model: ease, sweep: {l2: [1, 9]}, search: {l2: [3]}}]": "both `sweep` and `search`",
     "models: [{model: 'os:system'}]": "unknown model",
     "models: [!!python/object/apply:os.getcwd []]": "could not determine a constructor",
@@ -69,7 +85,7 @@ MISTAKES = {
     "models:\n\t- pop": "indent with spaces",
     "models: " + "[" * 5000: "nested past the limit",
     "models: &a [*a]": "past the limit",
-    BOMB: "aliases expanded",
+    alias_bomb(): "aliases expanded",
     "#" * 300_000: "past the limit of 256 KB",
 }
 
@@ -93,13 +109,17 @@ def test_a_mistake_is_refused_before_any_training(cli, text, message):
         (["run", "ml100k_quick", "--only", "popp"], "did you mean 'pop'"),
         (["run", "ml100k_quick", "--device", "gpu"], "unknown device"),
         (["models", "eas"], "did you mean 'ease'"),
+        (["metrics", "rsme"], "did you mean 'rmse'"),
+        (["splits", "kfolds"], "did you mean 'kfold'"),
+        (["samplers", "uniform100"], "unknown sampler 'uniform100'; did you mean 'uniform'"),
         (["datasets", "ml1m"], "did you mean 'ml-1m'"),
         (["report", ".", "--out", "out"], "holds no run records"),
     ],
 )
 def test_a_mistyped_command_gets_one_message(cli, arguments, message):
     result = cli(*arguments)
-    assert (result.status, message in result.err) == (2, True)
+    assert result.status == 2
+    assert message in result.err
 
 
 @pytest.mark.parametrize("name", shipped())
