@@ -1,8 +1,9 @@
-"""`make peers`: the time to the same quality on MovieLens-1M, beside RecTools, RecBole, implicit and Surprise.
+"""`make peers`: the time to the same quality on MovieLens-1M, beside other libraries.
 
     python tests/benchmarks/against_peers.py PEER_PYTHON [CONTEST ...]
 
-Both sides get the same split and candidates, run one after the other, and may use every core.
+The peers are RecTools, RecBole, implicit and Surprise. Both sides get the same split and
+candidates, run one after the other, and may use every core.
 """
 
 import json
@@ -45,35 +46,24 @@ def hold(name, peer_python, folder):
         suite = write_suite(folder, dataset="ml-1m", models=models, **contest.suite)
         ours = measured(BENCH, "run", suite, "--out", folder / str(number))
         row = pd.read_csv(folder / str(number) / "leaderboard.csv").iloc[0]
-        tell(
-            f"RecArena {contest.model} {variant}",
-            row[contest.suite["metrics"][0]],
-            row["fit_seconds"],
-            ours,
-        )
+        figure = row[contest.suite["metrics"][0]]
+        tell(f"RecArena {contest.model} {variant}", figure, row["fit_seconds"], ours)
 
     bench("split", suite, "--out", folder)
     script = Path(__file__).resolve().with_name("peers") / "peer.py"
     theirs = measured(peer_python, script, name, folder, str(contest.target), cwd=folder)
-    epochs = [
-        json.loads(line) for line in theirs.output.splitlines() if line.startswith('{"seconds"')
-    ]
+    lines = theirs.output.splitlines()
+    epochs = [json.loads(line) for line in lines if line.startswith('{"seconds"')]
     best = max(range(len(epochs)), key=lambda number: epochs[number]["figure"])
     for number in sorted({best, len(epochs) - 1}):
-        tell(
-            f"{name}, epoch {number + 1}",
-            epochs[number]["figure"],
-            epochs[number]["seconds"],
-            theirs,
-        )
+        epoch = epochs[number]
+        tell(f"{name}, epoch {number + 1}", epoch["figure"], epoch["seconds"], theirs)
 
 
 def tell(who, figure, seconds, cost):
     shown = "unscored" if figure is None else f"{figure:.4f}"
-    print(
-        f"{who}: {shown} after {seconds:.2f} s of training; {cost.seconds:.1f} s in all, {cost.megabytes:,.0f} MB",
-        flush=True,
-    )
+    total = f"{cost.seconds:.1f} s in all, {cost.megabytes:,.0f} MB"
+    print(f"{who}: {shown} after {seconds:.2f} s of training; {total}", flush=True)
 
 
 if __name__ == "__main__":

@@ -22,16 +22,19 @@ class Cost:
 
 
 def measured(*command, cwd=None):
-    started, peak = time.perf_counter(), 0
+    started = time.perf_counter()
+    peak = 0
     with TemporaryFile("w+") as output, TemporaryFile("w+") as errors:
         process = subprocess.Popen(command, stdout=output, stderr=errors, cwd=cwd)
         while process.poll() is None:
             with suppress(psutil.NoSuchProcess, subprocess.TimeoutExpired):
-                family = [parent := psutil.Process(process.pid), *parent.children(recursive=True)]
+                parent = psutil.Process(process.pid)
+                family = [parent, *parent.children(recursive=True)]
                 peak = max(peak, sum(each.memory_info().rss for each in family))
                 process.wait(0.1)
         seconds = time.perf_counter() - started
-        output.seek(0), errors.seek(0)
+        output.seek(0)
+        errors.seek(0)
         assert process.returncode == 0, errors.read()
         return Cost(seconds, peak / 2**20, output.read())
 
@@ -41,5 +44,6 @@ def bench(*arguments):
 
 
 def write_suite(folder, **settings):
-    (path := folder / "suite.yaml").write_text(json.dumps(settings))
+    path = folder / "suite.yaml"
+    path.write_text(json.dumps(settings))
     return path

@@ -1,13 +1,10 @@
-"""`make bench`. The targets are in docs/performance.md. MovieLens-1M is downloaded if it is not at hand."""
+"""`make bench`, whose targets are in docs/performance.md. A missing dataset is downloaded."""
 
 import itertools
 from functools import cache
 
 import pytest
-
-from recarena.protocol.experiment import Arena
-from recarena.registry import Registry
-from recarena.suite.schema import Suite
+from helpers import experiment
 
 
 @pytest.fixture(params=["ml-100k", "ml-1m"])
@@ -16,17 +13,19 @@ def dataset(request):
 
 
 @cache
-def _arena(dataset, task):
-    candidates = {"candidates": ["uniform100", "full"]} if task == "ranking" else {}
-    return Arena.of(Suite(dataset=dataset, task=task, models=["any"], **candidates), Registry())
+def _experiment(dataset, task):
+    candidates = ["uniform100", "full"] if task == "ranking" else ["rated"]
+    return experiment(dataset, task=task, candidates=candidates)
 
 
 @pytest.fixture
-def arena_of(dataset):
-    return lambda task="ranking": _arena(dataset, task)
+def experiment_for(dataset):
+    """The dataset, split for a task."""
+    return lambda task: _experiment(dataset, task)
 
 
 @pytest.fixture
 def new_folder(tmp_path):
+    """Gives another empty results folder at each call, so that no round finds a cache."""
     numbers = itertools.count()
     return lambda: tmp_path / str(next(numbers))

@@ -7,6 +7,8 @@ from commands import bench, write_suite
 
 import recarena
 
+pytestmark = pytest.mark.draws  # a user's run draws, so its time counts
+
 POP = {"candidates": ["uniform100", "full"], "models": ["pop"]}
 PUBLISHED = Path(__file__).parents[2] / "results/published"
 
@@ -26,9 +28,10 @@ def test_run_pop(benchmark, suite, new_folder):
 
 
 def test_run_pop_from_python(benchmark, dataset, new_folder):
-    benchmark.pedantic(
-        lambda: recarena.run(dataset=dataset, out=new_folder(), quiet=True, **POP), rounds=3
-    )
+    def run():
+        recarena.run(dataset=dataset, out=new_folder(), quiet=True, **POP)
+
+    benchmark.pedantic(run, rounds=3)
 
 
 def test_split(benchmark, suite, new_folder):
@@ -41,11 +44,8 @@ def test_describe(benchmark, dataset):
 
 def test_recommend_to_all_users(benchmark, suite, tmp_path):
     bench("run", suite, "--out", tmp_path / "out")
-    benchmark.pedantic(
-        bench,
-        ["recommend", tmp_path / "out", "--model", "pop", "--out", tmp_path / "a.csv"],
-        rounds=1,
-    )
+    arguments = ["recommend", tmp_path / "out", "--model", "pop", "--out", tmp_path / "lists.csv"]
+    benchmark.pedantic(bench, arguments, rounds=1)
 
 
 @pytest.mark.parametrize("board", ["surprise_ml100k", "ml1m_sequential"])

@@ -2,14 +2,15 @@
 
 import numpy as np
 import pytest
+from helpers import REGISTRY, per_user
 
 from recarena import Model
 from recarena.evaluation.statistics import Sample, compare_all
-from recarena.protocol.candidates import CandidateRule
-from recarena.protocol.splits import split
-from recarena.protocol.tasks import evaluate_ranking
-from recarena.reading.loading import load
-from recarena.registry import Registry
+from recarena.protocol.negatives import sample_negatives
+from recarena.protocol.splits import split_rows
+from recarena.recipes import Recipe
+from recarena.suite.preparing import dataset_of
+from recarena.suite.schema import Suite
 
 
 class Ready(Model):
@@ -25,36 +26,40 @@ class Ready(Model):
         return self.scores[: len(queries)]
 
 
-def test_reading(benchmark, arena_of):
-    suite = arena_of().suite
-    benchmark.pedantic(load, [suite.dataset, suite.filters, suite.split, Registry()], rounds=3)
+def test_reading(benchmark, dataset):
+    suite = Suite(dataset=dataset, models=["pop"])
+    benchmark.pedantic(dataset_of, [suite, REGISTRY], rounds=3)
 
 
 @pytest.mark.parametrize("task", ["ranking", "rating"])
-def test_splitting(benchmark, arena_of, task):
-    benchmark.pedantic(split, [arena_of(task).dataset, arena_of(task).suite.split], rounds=3)
+def test_splitting(benchmark, experiment_for, task):
+    experiment = experiment_for(task)
+    benchmark.pedantic(split_rows, [experiment.dataset, experiment.protocol], rounds=3)
 
 
-@pytest.mark.parametrize("name", ["uniform100", "popular100"])
-def test_sampling(benchmark, arena_of, name):
-    benchmark.pedantic(
-        arena_of().folds[0].testing.holdout.with_negatives,
-        [name, CandidateRule.parse(name)],
-        rounds=3,
-    )
+@pytest.mark.parametrize("name", ["uniform", "popular"])
+def test_sampling(benchmark, experiment_for, name):
+    fold = experiment_for("ranking").folds[0]
+    sampler = Recipe(REGISTRY.samplers.find(name).spec.target, {"size": 100}).make()
+    arguments = [sampler, name, fold.testing.cases, fold.tuning.known]
+    benchmark.pedantic(sample_negatives, arguments, rounds=3)
 
 
 @pytest.mark.parametrize("candidates", ["uniform100", "full"])
-def test_ranking_and_metrics(benchmark, arena_of, candidates):
-    fold, model = arena_of().folds[0], Ready()
-    model.fit(train := fold.tuning.known, None)
-    arguments = model, train, fold.testing.holdout, candidates, ["hr@10", "ndcg@10"], {}
-    benchmark.pedantic(evaluate_ranking, arguments, rounds=5)
+def test_ranking_and_metrics(benchmark, experiment_for, candidates):
+    experiment = experiment_for("ranking")
+    model = Ready()
+    model.fit(experiment.folds[0].tuning.known, context=None)
+    benchmark.pedantic(per_user, [model, experiment, ["hr@10", "ndcg@10"], candidates], rounds=5)
 
 
 @pytest.mark.parametrize("n_users", [943, 138_000])
 def test_statistics_of_twelve_models(benchmark, n_users):
     samples = [Sample(table) for table in np.random.default_rng(0).random((12, 3, n_users))]
-    benchmark.pedantic(
-        lambda: (compare_all(samples), [sample.estimate() for sample in samples]), rounds=3
-    )
+
+    def compare_and_estimate():
+        compare_all(samples)
+        for sample in samples:
+            sample.estimate()
+
+    benchmark.pedantic(compare_and_estimate, rounds=3)

@@ -1,63 +1,34 @@
 """One epoch, and one pass of scoring, for a model of each family."""
 
-from collections.abc import Iterator
-from pkgutil import resolve_name
-
 import pytest
+from helpers import make, per_user
 
 from recarena import Context
 from recarena.execution import machine
-from recarena.protocol.tasks import evaluate_ranking, evaluate_rating
-from recarena.registry import Registry
+from recarena.execution.fitting import epochs
 
-FAMILIES = {
-    "ranking": [
-        "ease",
-        "ials",
-        "itemknn",
-        "kclique",
-        "bpr",
-        "neumf",
-        "sasrec",
-        "gru4rec",
-        "multivae",
-    ],
-    "rating": ["svd", "xgboost", "dual_dnn"],
-}
-each_family = pytest.mark.parametrize(
-    ("task", "name"), [(t, name) for t, names in FAMILIES.items() for name in names]
-)
-_fitted = {}
+RANKING = ["ease", "ials", "itemknn", "kclique", "bpr", "neumf", "sasrec", "gru4rec", "multivae"]
+RATING = ["svd", "xgboost", "dual_dnn"]
+TASK_OF = dict.fromkeys(RANKING, "ranking") | dict.fromkeys(RATING, "rating")
+
+_fitted = {}  # by `test_epoch`, to spare `test_scoring` the same fit
 
 
-def first_epoch(model, train, task):
-    epochs = model.fit(train, Context(task=task, threads=machine.cores()))
-    if isinstance(epochs, Iterator):
-        next(epochs)
+def first_epoch(model, experiment):
+    context = Context(task=experiment.protocol.task.name, threads=machine.cores())
+    next(epochs(model, experiment.folds[0].tuning.known, context))
     return model
 
 
-def untrained(name):
-    return resolve_name(Registry().models.find(name).spec.target)()
+@pytest.mark.parametrize("name", TASK_OF)
+def test_epoch(benchmark, experiment_for, dataset, name):
+    experiment = experiment_for(TASK_OF[name])
+    _fitted[name, dataset] = benchmark.pedantic(first_epoch, [make(name), experiment], rounds=1)
 
 
-@each_family
-def test_epoch(benchmark, arena_of, dataset, task, name):
-    arguments = untrained(name), arena_of(task).folds[0].tuning.known, task
-    _fitted[name, dataset] = benchmark.pedantic(first_epoch, arguments, rounds=1)
-
-
-@each_family
-def test_scoring(benchmark, arena_of, dataset, task, name):
-    stage = arena_of(task).folds[0].tuning
-    model = _fitted.pop((name, dataset), None) or first_epoch(untrained(name), stage.known, task)
-    if task == "rating":
-        benchmark.pedantic(
-            evaluate_rating, [model, stage.known, stage.holdout, ["rmse"], 3.5], rounds=1
-        )
-    else:
-        benchmark.pedantic(
-            evaluate_ranking,
-            [model, stage.known, stage.holdout, "uniform100", ["ndcg@10"], {}],
-            rounds=1,
-        )
+@pytest.mark.parametrize("name", TASK_OF)
+def test_scoring(benchmark, experiment_for, dataset, name):
+    experiment = experiment_for(TASK_OF[name])
+    model = _fitted.pop((name, dataset), None) or first_epoch(make(name), experiment)
+    metrics = [experiment.protocol.main_metric.name]
+    benchmark.pedantic(per_user, [model, experiment, metrics], rounds=1)

@@ -12,24 +12,24 @@ pytestmark = pytest.mark.scale
 
 def write_rows(path, n_rows, n_users, n_items):
     rng = np.random.default_rng(0)
-    activity, popularity = rng.lognormal(0, 1, n_users), 1 / (np.arange(n_items) + 100)
-    n_draws = n_rows * 5 // 4
-    users = np.repeat(np.arange(n_users), rng.multinomial(n_draws, activity / activity.sum()))
-    items = rng.permutation(
-        np.repeat(
-            np.arange(n_items),
-            1 + rng.multinomial(n_draws - n_items, popularity / popularity.sum()),
-        )
-    )
+    activity = rng.lognormal(0, 1, n_users)
+    popularity = 1 / (np.arange(n_items) + 100)
+    n_draws = n_rows * 5 // 4  # some will be repeats
+    rows_of_user = rng.multinomial(n_draws, activity / activity.sum())
+    rows_of_item = 1 + rng.multinomial(n_draws - n_items, popularity / popularity.sum())
+    users = np.repeat(np.arange(n_users), rows_of_user)
+    items = rng.permutation(np.repeat(np.arange(n_items), rows_of_item))
+
     pairs = np.sort(users * n_items + items)
-    users, items = np.divmod(
-        rng.permutation(pairs[np.diff(pairs, prepend=-1) > 0])[:n_rows], n_items
-    )
-    rest = {
+    distinct = pairs[np.diff(pairs, prepend=-1) > 0]
+    users, items = np.divmod(rng.permutation(distinct)[:n_rows], n_items)
+    columns = {
+        "user": users,
+        "item": items,
         "rating": rng.integers(1, 11, n_rows) / 2,
         "time": rng.integers(8 * 10**8, 14 * 10**8, n_rows),
     }
-    pyarrow.csv.write_csv(pa.table({"user": users, "item": items, **rest}), path)
+    pyarrow.csv.write_csv(pa.table(columns), path)
     return str(path)
 
 
@@ -41,18 +41,13 @@ def twenty_million(tmp_path_factory):
 @pytest.fixture
 def run(benchmark, tmp_path, capsys):
     def call(**suite):
-        cost = benchmark.pedantic(
-            measured, [BENCH, "run", write_suite(tmp_path, **suite), "--out", tmp_path], rounds=1
-        )
-        row = pd.read_csv(tmp_path / "leaderboard.csv").iloc[0]
-        benchmark.extra_info |= {
-            "megabytes": round(cost.megabytes),
-            "fit_seconds": row["fit_seconds"],
-        }
+        command = [BENCH, "run", write_suite(tmp_path, **suite), "--out", tmp_path]
+        cost = benchmark.pedantic(measured, command, rounds=1)
+        fit_seconds = pd.read_csv(tmp_path / "leaderboard.csv")["fit_seconds"].iloc[0]
+        benchmark.extra_info |= {"megabytes": round(cost.megabytes), "fit_seconds": fit_seconds}
+        total = f"{cost.seconds:.0f} s, {cost.megabytes:,.0f} MB"
         with capsys.disabled():
-            print(
-                f"\n{benchmark.name}: {cost.seconds:.0f} s, {cost.megabytes:,.0f} MB, fit {row['fit_seconds']:.0f} s"
-            )
+            print(f"\n{benchmark.name}: {total}, fit {fit_seconds:.0f} s")
 
     return call
 

@@ -1,6 +1,7 @@
-"""Runs in the peers' own environment: `python peer.py NAME FOLDER TARGET`, on the files of `bench split`.
+"""`python peer.py NAME FOLDER TARGET`, in the peers' own environment.
 
-Each peer reports its seconds of training and its test figure after every epoch. Scoring is off the clock.
+FOLDER holds the files of `bench split`. Each peer reports its seconds of training and its test
+figure after every epoch. Scoring is off the clock.
 """
 
 import json
@@ -94,7 +95,7 @@ def rectools_sasrec(split, report):
 
 
 def _recbole(name, split):
-    """RecBole's own pipeline and defaults. Row numbers as times make its leave-one-out equal to ours."""
+    """RecBole's own pipeline and defaults. Row numbers as times give it our leave-one-out."""
     from pathlib import Path
 
     from recbole.config import Config
