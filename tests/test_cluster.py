@@ -69,7 +69,7 @@ def trials(folder):
 
 def test_a_cluster_that_loses_a_worker_gives_the_local_board(cli, cluster, tmp_path, fits):
     space = {"x": [0.1, 0.3, 0.5, 0.7, 2, 3]}
-    stepper = {"model": "stepper", "params": {"pause": 0.03}, "search": space}
+    stepper = {"model": "stepper", "params": {"pause": 0.12}, "search": space}
     crashing = {"model": "faulty", "params": {"fault": "crash"}}
     suite = write_suite(tmp_path, models=[stepper, crashing], tuning={"sampler": "grid"}, seeds=2)
     local = tmp_path / "local"

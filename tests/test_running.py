@@ -161,7 +161,7 @@ def stop_a_run(suite, stop, log, delay):
 
 @needs_posix
 def test_kills_at_random_moments_lose_no_finished_job_and_leave_no_worker(cli, tmp_path, fits):
-    stepper = {"model": "stepper", "params": {"pause": 0.05}}
+    stepper = {"model": "stepper", "params": {"pause": 0.1}}
     suite = write_suite(tmp_path, models=[stepper], tuning={"trials": 14}, seeds=3)
     cli("run", suite, "--out", "unbroken", "--workers", 2)
     most_fits_left = len(fits())
