@@ -73,7 +73,8 @@ def scripted(order):
 def test_the_epoch_that_peaks_on_validation_is_tested_not_the_one_that_peaks_on_the_test():
     data, recipe = scripted("xvyxt")
     outcome = final(data, recipe)
-    assert (outcome.fit.best_epoch, len(outcome.fit.curve)) == (2, 5)
+    assert outcome.fit.best_epoch == 2
+    assert len(outcome.fit.curve) == 5
     (top_item,) = pickle.loads(outcome.lists)["", "full"].items[0]
     assert data.dataset.item_ids.names[top_item] != "t"
 
@@ -84,14 +85,16 @@ def test_training_stops_when_patience_runs_out():
 
 def test_a_trial_below_the_median_is_pruned_but_not_at_its_first_epoch():
     fit = trial_after((1.0,) * 6, *scripted("xxxxxx"))
-    assert (fit.status, len(fit.curve)) == ("pruned", 3)
+    assert fit.status == "pruned"
+    assert len(fit.curve) == 3
     assert trial_after((0.5,) * 6, *scripted("xvxxxx")).status == "ok"
 
 
 def test_refit_trains_on_validation_rows_too_for_the_best_number_of_epochs():
     data, recipe = scripted("xvyxt")
     model = thaw(final(data, recipe, refit=True).model, data.folds[0].testing.known)
-    assert (model.n_rows, model.epochs) == (5, 2)
+    assert model.n_rows == 5
+    assert model.epochs == 2
 
 
 @pytest.mark.parametrize(("status", "epochs"), [("ok", 3), ("pruned", 2)])
@@ -99,10 +102,8 @@ def test_refit_takes_its_epochs_from_a_whole_trial_with_the_same_seed(status, ep
     data, recipe = scripted("xvyxt")
     trial = Outcome(Fit(status=status, best_epoch=3))
     outcome = final(data, recipe, refit=True, trial=trial)
-    assert (outcome.fit.status, thaw(outcome.model, data.folds[0].testing.known).epochs) == (
-        "ok",
-        epochs,
-    )
+    assert outcome.fit.status == "ok"
+    assert thaw(outcome.model, data.folds[0].testing.known).epochs == epochs
 
 
 def test_the_clock_stops_during_validation(monkeypatch):

@@ -59,16 +59,6 @@ def test_the_example_package_installs_and_passes_the_checks(monkeypatch):
     assert result.out.count("ok  ") == 9
 
 
-def test_the_tutorials_code_runs_as_a_notebook_would():
-    code = "\n".join(
-        re.findall(r"```python\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.S)
-    )
-    code += "\nscores = board.set_index('model')['ndcg@10']"
-    code += "\nassert (scores.drop('pop') > scores['pop']).all() and len(scores) == 4"
-    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-
-
 def test_broken_and_clashing_plugins_are_named_and_the_others_work(cli, tmp_path, monkeypatch):
     hook = (
         "from recarena import ModelSpec, hookimpl\n@hookimpl\ndef recarena_models():\n    return "

@@ -47,5 +47,6 @@ def test_both_copies_of_ml100k_give_one_split(tmp_path, monkeypatch):
 @needs_data("ml-latest-small")
 def test_latest_small_has_half_stars_and_tags():
     data = experiment("ml-latest-small", task="rating")
-    assert (len(data.dataset.rows), data.dataset.rows.ratings.min()) == (100_836, 0.5)
+    assert len(data.dataset.rows) == 100_836
+    assert data.dataset.rows.ratings.min() == 0.5
     assert "atmospheric" in data.folds[0].tuning.known.item_features["tags"].labels

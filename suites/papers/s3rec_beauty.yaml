@@ -1,6 +1,7 @@
 name: s3rec_beauty
 description: A check of the ranking task against a well-known table, on Amazon Beauty with 99 negatives.
 dataset: amazon-beauty
+split: {ties: file}
 candidates: [uniform99]
 metrics: [hr@10, ndcg@10]
 tuning: {sampler: grid}

@@ -120,7 +120,7 @@ class Faulty(Model):
 
 
 class Stepper(Model):
-    """Popularity under noise that fades with each epoch, and is least at `x` = 0.3. It logs each fit."""
+    """Popularity under noise that fades with each epoch and is least at `x` = 0.3. It logs fits."""
 
     class Params(Model.Params):
         x: float = 0.9

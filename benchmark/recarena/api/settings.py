@@ -40,6 +40,8 @@ def first_mistake(error: ValidationError) -> Mistake:
         case "literal_error":
             options = first["ctx"]["expected"].replace(" or ", ", ").replace("'", "").split(", ")
             return Mistake(unknown("value", first["input"], options), place)
+        case "too_short" if first["ctx"]["min_length"] == 1:
+            return Mistake("the list is empty", place)
         case "model_type":
             expected = "expected `key: value` pairs"
         case _:

@@ -31,7 +31,7 @@ def run(
         int | None, Option(min=1, help="Worker processes.  [default: one for each core]")
     ] = None,
     device: Annotated[
-        str, Option(help="cpu, cuda, or one for each worker: cuda:0,cuda:1.")
+        str, Option(help="cpu, cuda, mps, or one for each worker: cuda:0,cuda:1.")
     ] = "cpu",
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Send the jobs to this Dask scheduler.")

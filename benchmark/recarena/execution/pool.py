@@ -71,7 +71,8 @@ def worker_contexts(request: Request, most: int) -> list[Context]:
     devices = request.device.split(",")
     if not all(re.fullmatch(r"cpu|mps|cuda(:\d+)?", device) for device in devices):
         raise InputError(
-            f"unknown device {request.device!r}; give cpu, cuda, or a list such as cuda:0,cuda:1"
+            f"unknown device {request.device!r}; "
+            "give cpu, cuda, mps, or a list such as cuda:0,cuda:1"
         )
     if devices == ["cuda"]:
         devices = [f"cuda:{number}" for number in range(machine.gpus())] or devices

@@ -146,7 +146,7 @@ class _Run:
         )
 
     def _take_over_folder(self, heading: Results, models: list[Folds]) -> None:
-        """Make sure that the folder's board may be replaced, and mark the folder as this suite's."""
+        """Make sure that the folder's board may be replaced, and mark it as this suite's."""
         folder = self.folder
         successor = succession.Successor(
             origin=succession.origin_of(self.file),

@@ -25,12 +25,30 @@ def run(
     quiet: bool = False,
     **settings: Any,
 ) -> pd.DataFrame:
-    """Run or resume a suite, and return its board with the columns of `leaderboard.csv`.
+    """Run or resume a suite, and write its board.
 
-    `suite` is a file, a shipped suite's name, a mapping, or a DataFrame of interactions. Other keywords
-    set or replace the suite's keys. A DataFrame may stand for any file, and a `Model` class for a name:
+    A DataFrame may stand for any file, and a class for the name of a model, metric, split or
+    sampler:
 
         recarena.run(ratings, models=["pop", MyModel], tuning={"trials": 8})
+
+    Args:
+        suite: A file, a shipped suite's name, a mapping, or a DataFrame of interactions.
+        out: The results folder. By default it is `results/NAME`.
+        only: The models to run. Those with stored results stay on the board.
+        trials: The trials for each model. 0 turns tuning off.
+        seeds: The final seeds, or their number.
+        workers: The number of worker processes. By default there is one for each core or GPU.
+        device: `cpu`, `cuda`, `mps`, or one for each worker, such as `cuda:0,cuda:1`.
+        scheduler: The address of a Dask scheduler to send the jobs to.
+        quiet: Whether to print nothing. The log is written either way.
+        **settings: Keys of the suite, to set or replace.
+
+    Returns:
+        The board, with the columns of `leaderboard.csv`.
+
+    Raises:
+        InputError: The suite or its data is wrong, or the folder cannot be used.
     """
     if isinstance(suite, pd.DataFrame):
         suite = {"dataset": suite}

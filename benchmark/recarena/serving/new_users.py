@@ -1,6 +1,7 @@
 """A query for someone outside the dataset, from a typed history and typed attributes."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,12 +15,25 @@ from recarena.reading.cells import as_numbers
 
 
 def new_user_query(items: Sequence[int], attributes: Mapping[str, str], train: Train) -> Queries:
-    """One query, whose items count as given the top rating at the latest time."""
+    """One query, whose items count as one session of targets, top-rated at the latest time."""
     histories = Ragged.of([list(items)])
-    ratings = Ragged.of([[train.ratings.max()] * len(items)], np.float32)
-    times = Ragged.of([[train.times.max()] * len(items)])
-    profile = _profile(attributes, train.user_features)
-    return Queries(np.array([NEW_USER]), histories, ratings, times, profile)
+
+    def all_of(value: Any) -> Ragged:
+        return histories.over(np.full(len(items), value))
+
+    events = None
+    if train.events is not None:
+        of_targets = train.events if train.is_target is None else train.events[train.is_target]
+        events = all_of(np.bincount(of_targets, minlength=1).argmax())
+    return Queries(
+        users=np.array([NEW_USER]),
+        histories=histories,
+        ratings=all_of(train.ratings.max()),
+        times=all_of(train.times.max()),
+        user_features=_profile(attributes, train.user_features),
+        events=events,
+        sessions=None if train.sessions is None else all_of(0),
+    )
 
 
 def _profile(attributes: Mapping[str, str], known: Features) -> Features:

@@ -31,7 +31,7 @@ class UserResults:
 
     @classmethod
     def joined(cls, folds: Sequence["UserResults"]) -> "UserResults":
-        """Several folds or groups of cases, one after the other. A user may then have several entries."""
+        """Folds or groups of cases, one after the other. A user may then have several entries."""
         if len(folds) == 1:
             return folds[0]
         metrics = {}

@@ -9,7 +9,7 @@ import numpy as np
 from recarena.api.arrays import Array
 from recarena.api.inputs import Context
 from recarena.api.model import Model
-from recarena.api.specs import ModelSpec, TaskName
+from recarena.api.specs import ModelSpec, Need, TaskName
 from recarena.errors import Mistake
 from recarena.evaluation.scoring import checked, scores_of
 from recarena.execution.fitting import epochs
@@ -17,6 +17,7 @@ from recarena.execution.jobs import Validation
 from recarena.protocol.experiment import Experiment
 from recarena.recipes import Recipe
 from recarena.registry import Registry
+from recarena.store.text_vectors import LSA
 from recarena.suite.choices import named_metric
 from recarena.suite.inspection import inspect
 from recarena.suite.preparing import experiment_of
@@ -27,21 +28,33 @@ _QUERIES = 24
 
 
 @cache
-def _experiment(task: TaskName) -> Experiment:
+def _experiment(task: TaskName, needs: tuple[Need, ...]) -> Experiment:
+    """Events, sessions and text vectors are made up only for a model that needs them."""
     tables = planted()
-    dataset = {"path": tables.ratings, "users": tables.users, "items": tables.items}
-    suite = Suite.model_validate({"dataset": dataset, "task": task, "models": ["any"]})
-    return experiment_of(suite, Registry())
+    rows = tables.ratings
+    if "events" in needs:
+        rows = rows.assign(event=np.where(rows["rating"] > 3, "purchase", "view"))
+    if "sessions" in needs:
+        rows = rows.assign(session=rows.groupby("user").cumcount() // 4)
+    columns = {role: role for role in ("event", "session") if role in rows}
+    suite = {
+        "dataset": {"path": rows, "columns": columns, "users": tables.users, "items": tables.items},
+        "task": task,
+        "exclude_seen": True,
+        "text_encoder": LSA if "text" in needs else None,
+        "models": ["any"],
+    }
+    return experiment_of(Suite.model_validate(suite), Registry())
 
 
 class Subject:
     """A model, fitted once on planted data for the checks to share."""
 
-    def __init__(self, recipe: Recipe, task: TaskName, device: str) -> None:
+    def __init__(self, recipe: Recipe, experiment: Experiment, device: str) -> None:
         self.recipe = recipe
-        self.context = Context(seed=1, device=device, task=task)
-        self.protocol = _experiment(task).protocol
-        self.stage = _experiment(task).folds[0].tuning
+        self.protocol = experiment.protocol
+        self.context = Context(seed=1, device=device, task=self.protocol.task.name)
+        self.stage = experiment.folds[0].tuning
         self.queries = self.stage.cases.queries.take(np.arange(_QUERIES))
         self.items = np.tile(np.arange(self.stage.known.n_items), (_QUERIES, 1))
 
@@ -195,7 +208,7 @@ def run_checks(
     checks = (*_CHECKS, it_learns_planted_structure) if spec.learns else _CHECKS
     tasks = (task,) if task else spec.tasks
     for task_name in tasks:
-        subject = Subject(recipe, task_name, device)
+        subject = Subject(recipe, _experiment(task_name, spec.needs), device)
         for check in checks:
             yield f"{task_name}: {check.__name__.replace('_', ' ')}", _problem(check, subject)
 

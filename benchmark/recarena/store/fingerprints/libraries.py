@@ -4,8 +4,10 @@ import base64
 import csv
 import hashlib
 import os
+import sys
+from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache
 from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
@@ -23,10 +25,9 @@ class Library:
 class Libraries:
     def __init__(self) -> None:
         self._found: dict[str, list[Library]] = {}
-
-    @cached_property
-    def _distributions(self) -> dict[str, list[str]]:
-        return dict(metadata.packages_distributions())
+        self._distributions = _distributions(
+            tuple((path, _modified(path, ".")) for path in sys.path if path)
+        )
 
     def providing(self, package: str) -> list[Library]:
         """The libraries that installed a top-level package. Loose or editable code has none."""
@@ -38,6 +39,12 @@ class Libraries:
                 if _has_installed(distribution, package)
             ]
         return self._found[package]
+
+
+@cache
+def _distributions(_search_path: tuple[tuple[str, int], ...]) -> Mapping[str, list[str]]:
+    """By top-level package. It is slow, and changes only when a folder of the search path does."""
+    return metadata.packages_distributions()
 
 
 def _has_installed(distribution: metadata.Distribution, package: str) -> bool:

@@ -46,7 +46,7 @@ class _Hasher(NumpyHasher):  # type: ignore[misc]
         self.modules: set[str] = set()
 
     def reducer_override(self, value: object) -> Any:
-        """`(str, (name,), parts)` is a pickle's recipe in which the parts may refer to the whole."""
+        """`(str, (name,), parts)` is a recipe in which the parts may refer to the whole."""
         if isinstance(value, frozenset):
             return list, (sorted(value, key=repr),)
         if isinstance(value, ModuleType):
