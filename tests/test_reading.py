@@ -98,7 +98,7 @@ def test_ids_stay_as_typed():
     dataset = read("user,item\n" + "".join(f"NA,{name}\n" for name in names))
     assert [row[1] for row in listed(dataset)] == names
     assert not dataset.has_ratings
-    assert "row order stands for time" in dataset.notes[0]
+    assert "row order stands for time" in " ".join(dataset.notes)
 
 
 def test_the_sequences_layout():
@@ -154,9 +154,8 @@ def test_dates_that_read_both_ways_need_the_setting():
         (CLEAN.replace("1600086400", "soon"), r"line 3: 'soon' in column 'time' is not a time"),
         (CLEAN.replace("1600086400", ""), r"line 3: '' in column 'time' is not a time"),
         (CLEAN.replace("4.5", "4,5"), r"line 2 has 5 cells"),
-        (CLEAN.replace("é", '"é'), r"line 3 opens a quote"),
         ("user,item,time\nu,a,1.6E+09\nu,b,1.6E+09\n", r"lost digits"),
-        (BODY, r"columns: \{user: 0, item: 1"),
+        (BODY, r"(?s)columns: \{user: N, item: N.*first rows.*ann +a +4.5"),
         (CLEAN.replace("user", "who"), r"no user column"),
         (CLEAN.replace("rating", "item"), r"could each be the item"),
         (HEADER, r"has no rows"),

@@ -8,14 +8,22 @@ _FORMULA = re.compile(r"'*(?![+-]?\d+(\.\d+)?$)[=+\-@\t\r]")
 
 
 def decode(content: bytes, encoding: str | None = None) -> str:
-    """Bytes as text: by the given encoding, a byte-order mark, UTF-8 or Windows-1252, in that order."""
+    text, _ = decode_naming_encoding(content, encoding)
+    return text
+
+
+def decode_naming_encoding(content: bytes, encoding: str | None) -> tuple[str, str]:
+    """Bytes as text, and the encoding that was used.
+
+    A given encoding is strict. With none, it is a byte-order mark's, UTF-8 or Windows-1252.
+    """
+    if encoding:
+        return content.decode(encoding).removeprefix("\ufeff"), encoding
+
     from bs4 import UnicodeDammit
 
-    given = [encoding] if encoding else []
-    return (
-        UnicodeDammit(content, given, user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup
-        or ""
-    )
+    decoded = UnicodeDammit(content, user_encodings=["utf-8", "cp1252", "latin-1"])
+    return decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
 
 
 def guard_cell(text: str) -> str:
@@ -39,6 +47,11 @@ def counted(count: int, noun: str) -> str:
 def counted_with(count: int, noun: str, singular: str, plural: str) -> str:
     """A count and the verb that agrees with it: "1 user has", "2 users have"."""
     return f"{counted(count, noun)} {singular if count == 1 else plural}"
+
+
+def listing(words: Sequence[str]) -> str:
+    """Words as in a sentence: "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
 def duration(seconds: float) -> str:

@@ -23,12 +23,18 @@ class Filters(Settings):
     min_item_rows: PositiveInt = 1
 
 
-def filtered(dataset: Dataset, filters: Filters, seed: int) -> Dataset:
-    if filters.min_rating is not None:
-        if not dataset.has_ratings:
-            raise InputError("the filter `min_rating` needs a rating column")
-        is_kept = dataset.rows.ratings >= filters.min_rating
-        dataset = _keep(dataset, is_kept, f"min_rating: {filters.min_rating:g}")
+def filter_rows(dataset: Dataset, filters: Filters) -> Dataset:
+    """The filters that judge a row alone. They go before repeats, lest a skip hide a click."""
+    if filters.min_rating is None:
+        return dataset
+    if not dataset.has_ratings:
+        raise InputError("the filter `min_rating` needs a rating column")
+    is_kept = dataset.rows.ratings >= filters.min_rating
+    return _keep(dataset, is_kept, f"min_rating: {filters.min_rating:g}")
+
+
+def filter_users_and_items(dataset: Dataset, filters: Filters, seed: int) -> Dataset:
+    """The filters that judge a user or an item. They count rows, so they go after repeats."""
     if filters.sample_users:
         is_kept = _of_sampled_users(dataset, filters.sample_users, seed)
         dataset = _keep(dataset, is_kept, f"sample_users: {filters.sample_users:g}")

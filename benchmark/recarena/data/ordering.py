@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 
 from recarena.api.arrays import Array, read_only
 from recarena.data.dataset import PART_NAMES, TEST, TRAIN, Dataset, Rows
@@ -23,37 +24,73 @@ def in_order(dataset: Dataset, ties: Ties, seed: int, ordered: bool | None) -> D
         if ordered is False:
             raise InputError("`ordered: false` is for data with no time column")
         return dataset.keeping(_time_order(dataset, ties, seed)).noting(_TIES_NOTES[ties])
-    if ordered or (ordered is None and not _are_sets(dataset)):
-        note = "The data has no time column: row order stands for time."
-        return dataset.keeping(np.argsort(dataset.rows.users, kind="stable")).noting(note)
+    if ordered is False:
+        note = "The data has no order, so each user's rows are shuffled (`ordered: false`)."
+        return _shuffled(dataset, seed).noting(note)
+    if ordered is None and (sign := _sign_of_sets(dataset)):
+        note = (
+            f"The data has no order, since it has no times and {sign}. "
+            "Each user's rows are shuffled; `ordered: true` would keep their order."
+        )
+        return _shuffled(dataset, seed).noting(note)
+    note = "The data has no time column: row order stands for time."
+    return _in_file_order(dataset).noting(note)
+
+
+def _in_file_order(dataset: Dataset) -> Dataset:
     rows = dataset.rows
-    order = np.lexsort((dataset.row_keys("order", seed), rows.parts, rows.users))
-    shuffled = replace(rows.take(order), times=read_only(np.arange(len(rows))))
-    note = "The data has no order, so each user's rows are shuffled (`ordered: false`)."
-    return replace(dataset, rows=shuffled, has_order=False).noting(note)
+    if rows.sessions is None:
+        return dataset.keeping(np.argsort(rows.users, kind="stable"))
+    rows = replace(rows, times=_of_session(rows, rows.times, "min"))
+    return replace(dataset, rows=rows.take(np.lexsort((rows.times, rows.users))))
 
 
-def _are_sets(dataset: Dataset) -> bool:
-    """Whether ready-made train and test files hold sets of items, and not sequences.
+def _shuffled(dataset: Dataset, seed: int) -> Dataset:
+    rows = dataset.rows
+    keys = dataset.row_keys("order", seed)
+    sessions = () if rows.sessions is None else (rows.sessions,)
+    rows = rows.take(np.lexsort((keys, *sessions, rows.parts, rows.users)))
+    times = np.arange(len(rows))
+    if sessions:
+        times = _of_session(rows, times, "min")
+    return replace(dataset, rows=replace(rows, times=read_only(times)), has_order=False)
+
+
+def _of_session(rows: Rows, values: Array, statistic: Literal["min", "max"]) -> Array:
+    """For each row, the least or the greatest value in its session."""
+    keys = pd.DataFrame({"user": rows.users, "session": rows.sessions, "part": rows.parts})
+    by_session = keys.assign(value=values).groupby(list(keys), sort=False)
+    return by_session["value"].transform(statistic).to_numpy()
+
+
+def _sign_of_sets(dataset: Dataset) -> str | None:
+    """What shows that rows with no times are sets of items, and not sequences.
 
     A sequence is followed by one target, and does not stand in the order of its ids.
     """
     rows = dataset.rows
-    if set(np.flatnonzero(np.bincount(rows.parts))) != {TRAIN, TEST}:
-        return False
-    if np.bincount(rows.users[rows.parts == TEST]).max() > 1:
-        return True
-    trained = rows.take(rows.parts == TRAIN)
-    trained = trained.take(np.argsort(trained.users, kind="stable"))
-    places = np.argsort(dataset.item_ids.in_reading_order())[trained.items]
-    steps = np.diff(places)[np.diff(trained.users) == 0]
-    return len(steps) >= _LEAST_STEPS and bool((steps > 0).all())
+    if rows.sessions is not None:  # baskets follow each other, whatever the order within them
+        return None
+    if np.bincount(rows.users[rows.parts == TEST]).max(initial=0) > 1:
+        return "a user has several test rows"
+    trained = np.flatnonzero(rows.parts == TRAIN)
+    trained = trained[np.argsort(rows.users[trained], kind="stable")]
+    is_same_user = np.diff(rows.users[trained]) == 0
+    ids = dataset.item_ids
+    for id_order in (ids.in_reading_order(), np.argsort(ids.names)):  # as numbers, and as text
+        places = np.argsort(id_order)[rows.items[trained]]
+        steps = np.diff(places)[is_same_user]
+        if (steps >= 0).all() and np.count_nonzero(steps) >= _LEAST_STEPS:
+            return "each user's rows stand in the order of their item ids"
+    return None
 
 
 def _time_order(dataset: Dataset, ties: Ties, seed: int) -> Array:
     """Two or three sorts of one packed key are several times faster than np.lexsort."""
     rows = dataset.rows
     moments = _moments(rows, len(dataset.user_ids))
+    if rows.sessions is not None:
+        moments = _by_session(moments, rows, rows.sessions, ties)
     if ties == "file":
         return np.argsort(moments, kind="stable")
     # The moment's rank takes the high bits of a word, and the row's hash fills the rest.
@@ -62,8 +99,22 @@ def _time_order(dataset: Dataset, ties: Ties, seed: int) -> Array:
     keys |= dataset.row_keys("ties", seed) >> n_bits
     order = np.argsort(keys)
     if (np.diff(keys[order]) == 0).any():  # the same user, item and time
-        order = np.lexsort((rows.ratings, keys))
+        events = () if rows.events is None else (rows.events,)
+        order = np.lexsort((*events, rows.ratings, keys))
     return order
+
+
+def _by_session(moments: Array, rows: Rows, sessions: Array, ties: Ties) -> Array:
+    """Part each moment by session: first one that began earlier, last one that goes on."""
+    if ties == "file":
+        sessions = _of_session(rows, np.arange(len(rows)), "min")
+    starts = _of_session(rows, rows.times, "min")
+    ends = _of_session(rows, rows.times, "max")
+    order = np.lexsort((sessions, ends, starts, moments))
+    is_new = (np.diff(moments[order]) != 0) | (np.diff(sessions[order]) != 0)
+    parted = np.zeros(len(rows), np.int64)
+    parted[order[1:]] = np.cumsum(is_new)
+    return parted
 
 
 def _moments(rows: Rows, n_users: int) -> Array:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Hashable, Mapping
+from dataclasses import replace
 from importlib.resources.abc import Traversable
 
 import numpy as np
@@ -13,8 +14,10 @@ from recarena.data.features import categorical, multi_valued
 from recarena.errors import InputError
 from recarena.reading import cells
 from recarena.reading.columns import matches, plain
+from recarena.reading.formats import read_table
+from recarena.reading.layouts import read_headless
 from recarena.reading.settings import DataSettings
-from recarena.reading.tables import place, read_table
+from recarena.reading.tables import Table
 from recarena.text import unguard_cell
 
 _SAME_AS = {
@@ -42,61 +45,60 @@ def feature_name(column: Hashable) -> str:
     return _SAME_AS.get(name, name)
 
 
-def read_attributes(
-    source: Traversable | pd.DataFrame, role: str, settings: DataSettings
-) -> pd.DataFrame:
+def read_attributes(source: Traversable | pd.DataFrame, role: str, settings: DataSettings) -> Table:
     """A table of text, indexed by user or item id."""
     given = getattr(settings.columns, role)
 
     def id_columns(names: list[Hashable]) -> list[Hashable]:
-        return (
-            matches(names, role, given)
-            or matches(names, role, None)
-            or [n for n in names if plain(n) == "id"]
-        )
+        options = matches(names, role, given) or matches(names, role, None)
+        if role == "user":
+            options = options or matches(names, "session", settings.columns.session)
+        own = [name for name in options if plain(name) == f"{role}id"]
+        return own or options or [name for name in names if plain(name) == "id"]
 
-    table = read_table(source, lambda line: bool(id_columns(list(line))), settings.encoding)
-    if len(keys := id_columns(list(table.columns))) != 1:
+    table = read_headless(source, settings.encoding)
+    table = table or read_table(source, lambda line: bool(id_columns([*line])), settings.encoding)
+    columns = list(table.cells.columns)
+    if len(keys := id_columns(columns)) != 1:
         raise InputError(
-            f"{place(table)} needs a header with one column of {role} ids, such as `{role}_id`"
+            f"{table.source} needs a header with one column of {role} ids, such as `{role}_id`"
         )
-    names = {c: feature_name(c) for c in table.columns if c != keys[0] and feature_name(c)}
-    if len(set(names.values())) < sum(column in names for column in table.columns):
-        raise InputError(f"{place(table)}: two columns have the same name: {list(table.columns)}")
-    attributes = pd.DataFrame(index=table.index)
+    names = {c: feature_name(c) for c in columns if c != keys[0] and feature_name(c)}
+    if len(set(names.values())) < sum(column in names for column in columns):
+        raise InputError(f"{table.source}: two columns have the same name: {columns}")
+    attributes = pd.DataFrame(index=table.cells.index)
     for column, name in names.items():
-        text = cells.as_text(
-            table[column].map(_joined) if table[column].dtype == object else table[column]
-        )
-        if str(column).endswith(":token_seq") and name != "title":
-            text = text.str.replace(" ", "|")
-        kind = settings.types.get(name) or (name not in _KIND_BY_NAME and _kind_of(name, text))
-        if kind == "numeric" and (bad := _not_numbers(text)).any():
-            cells.refuse(
-                table,
-                column,
-                bad,
-                f"is not a number; mend it, or set `types: {{{name}: categorical}}`",
-            )
-        attributes[name] = text.map(unguard_cell)
+        attributes[name] = _text_of(table, column, name, settings.types.get(name))
     index = pd.Index(cells.ids(table, keys[0]).astype("str"))
     fresh = ~attributes.assign(**{" id": index}).duplicated().to_numpy()
     if (conflict := index.duplicated() & fresh).any():
-        cells.refuse(table, keys[0], conflict, "stands on an earlier line with other values")
-    attributes = attributes.set_axis(index)[fresh]
-    attributes.attrs = table.attrs
-    return attributes
+        table.refuse(keys[0], conflict, "stands on an earlier line with other values")
+    return replace(table, cells=attributes.set_axis(index)[fresh])
 
 
-def to_features(table: pd.DataFrame | None, ids: Array, types: Mapping[str, str]) -> Features:
+def _text_of(table: Table, column: Hashable, name: str, kind: str | None) -> "pd.Series[str]":
+    values = table.cells[column]
+    text = cells.as_text(values.map(_joined) if values.dtype == object else values)
+    if str(column).endswith(":token_seq") and name != "title":
+        text = text.str.replace(" ", "|")
+    if kind is None and name not in _KIND_BY_NAME:
+        kind = _kind_of(name, text)
+    if kind == "numeric" and (is_bad := _not_numbers(text)).any():
+        problem = f"is not a number; mend it, or set `types: {{{name}: categorical}}`"
+        table.refuse(column, is_bad, problem)
+    return text.map(unguard_cell)
+
+
+def to_features(attributes: Table | None, ids: Array, types: Mapping[str, str]) -> Features:
     """Type the columns of an attribute table, with a row for each id."""
-    if table is None:
+    if attributes is None:
         return Features(len(ids), {})
+    table = attributes.cells
     if not table.index.isin(pd.Index(ids, dtype="str")).any():
         example = (
             f": it has ids like {table.index[0]!r}, and they have {ids[0]!r}" if len(table) else ""
         )
-        raise InputError(f"{place(table)} shares no id with the interactions{example}")
+        raise InputError(f"{attributes.source} shares no id with the interactions{example}")
     table = table.reindex(ids, fill_value="")
     if "title" in table and "year" not in table:
         table["year"] = table["title"].str.extract(r"\((\d{4})\)\W*$", expand=False).fillna("")
@@ -128,7 +130,7 @@ def encode(text: "pd.Series[str]", kind: str) -> Feature:
 
 
 def _joined(cell: object) -> object:
-    return "|".join(map(str, cell)) if isinstance(cell, list | tuple | set | np.ndarray) else cell
+    return "|".join(map(str, cell)) if isinstance(cell, cells.LISTS) else cell
 
 
 def _not_numbers(text: "pd.Series[str]") -> Array:

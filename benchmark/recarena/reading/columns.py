@@ -1,62 +1,48 @@
-"""Which column holds the user, the item, the rating and the time."""
+"""Which column fills which role."""
 
+import json
 import re
 from collections.abc import Hashable, Sequence
 
+import numpy as np
 import pandas as pd
 
 from recarena.errors import InputError, unknown
+from recarena.reading import cells, times
 from recarena.reading.settings import Columns
-from recarena.reading.tables import place
+from recarena.reading.tables import Table
 
-_THINGS = {
-    "user": ("user", "customer", "reviewer", "visitor", "member", "session"),
-    "item": (
-        "item",
-        "movie",
-        "product",
-        "book",
-        "song",
-        "track",
-        "article",
-        "business",
-        "anime",
-        "game",
-    ),
-}
-# Within a role, a name of an earlier group wins over a name of a later one.
+_PEOPLE = ("user", "customer", "reviewer", "visitor", "member")
+_THINGS = (
+    *("item", "movie", "product", "book", "song", "track", "artist", "article", "business"),
+    *("anime", "game", "video"),
+)
+# A role has ranks of names, since `movie` beside `movie_id` is only a title. Among the names of
+# one rank, the data must agree.
 USUAL_NAMES: dict[str, tuple[tuple[str, ...], ...]] = {
-    "user": (
-        ("userid",),
-        ("user", "uid"),
-        tuple(f"{n}id" for n in _THINGS["user"]),
-        _THINGS["user"],
-    ),
+    "user": ((*(f"{name}id" for name in _PEOPLE), "uid", "user"), _PEOPLE),
     "item": (
-        ("itemid",),
-        ("item", "iid"),
-        (*(f"{n}id" for n in _THINGS["item"]), "asin", "isbn", "sku"),
-        _THINGS["item"],
+        (*(f"{name}id" for name in _THINGS), "iid", "item", "parentasin", "asin", "isbn", "sku"),
+        _THINGS,
     ),
-    "event": (),
-    "session": (),
     "rating": (
         ("rating", "ratings"),
         ("score", "stars", "overall", "bookrating", "userrating", "rate"),
     ),
     "time": (
-        ("timestamp", "timestamps", "unixreviewtime", "unixtime", "timestampms", "ts"),
         (
-            "time",
-            "datetime",
-            "date",
-            "createdat",
-            "ratedat",
-            "eventtime",
-            "reviewtime",
-            "ratingdate",
+            *("timestamp", "timestamps", "unixreviewtime", "unixtime", "timestampms", "ts", "time"),
+            *("datetime", "date", "createdat", "ratedat", "eventtime", "reviewtime", "ratingdate"),
         ),
     ),
+    "event": (
+        (
+            *("event", "eventtype", "eventname", "action", "actiontype", "interactiontype"),
+            *("behavior", "behaviortype", "behaviour", "behaviourtype"),
+        ),
+    ),
+    "session": (("session", "sessionid", "basket", "basketid"),),
+    "history": (("history", "itemidlist"),),
 }
 
 
@@ -65,52 +51,118 @@ def plain(name: object) -> str:
     return re.sub(r"[\W_]", "", re.sub(r":(token|float)(_seq)?$", "", str(name))).lower()
 
 
+def setting(role: str, column: Hashable) -> str:
+    """The line of a suite that gives a column its role."""
+    is_bare = isinstance(column, int) or re.fullmatch(r"[^\W\d]\w*", str(column))
+    return f"`columns: {{{role}: {column if is_bare else json.dumps(str(column))}}}`"
+
+
 def matches(names: Sequence[Hashable], role: str, given: int | str | None) -> list[Hashable]:
+    """The columns with the given name, or else with a usual one, the likeliest first."""
     if isinstance(given, str):
-        return [name for name in names if name == given] or [
-            n for n in names if plain(n) == plain(given)
-        ]
-    groups = ([name for name in names if plain(name) in group] for group in USUAL_NAMES[role])
-    return next((group for group in groups if group), [])
+        exact = [name for name in names if name == given]
+        return exact or [name for name in names if plain(name) == plain(given)]
+    plain_names = [(plain(name), name) for name in names]
+    for rank in USUAL_NAMES[role]:
+        if found := [name for usual in rank for short, name in plain_names if short == usual]:
+            return found
+    return []
 
 
-def is_header(cells: list[str], columns: Columns) -> bool:
-    return sum(bool(matches(cells, role, given)) for role, given in columns) >= 2
+def is_header(line: list[str], columns: Columns) -> bool:
+    named = {name for role, given in columns for name in matches(line, role, given)}
+    return len(named) >= 2
 
 
-def find_columns(table: pd.DataFrame, columns: Columns) -> dict[str, Hashable]:
-    """The column of each role that the table fills."""
-    names: list[Hashable] = list(table.columns)
-    found: dict[str, Hashable] = {}
-    for role, given in columns:
-        if isinstance(given, int):
-            if given >= len(names):
-                raise InputError(
-                    f"{place(table)} has no column {given} for the {role}; positions start at 0"
-                )
-            options = [name for name in names if name == names[given]]
-        else:
-            options = matches(names, role, given)
-        if len(options) > 1:
-            raise InputError(
-                f"{place(table)}: columns {options} could each be the {role}; "
-                f"give them different names, and choose with `columns: {{{role}: ...}}`"
-            )
-        if options:
-            found[role] = options[0]
-        elif given is not None or role in ("user", "item"):
-            raise InputError(f"{place(table)}: {_not_found(table, role, given)}")
+def find_columns(table: Table, columns: Columns, roles: Sequence[str]) -> dict[str, Hashable]:
+    """The column of each role: the given ones first, then those with usual names."""
+    choices = {role: given for role, given in columns if given is not False}
+    found = {
+        role: _given_column(table, role, given)
+        for role, given in choices.items()
+        if given is not None
+    }
     if len(set(found.values())) < len(found):
-        raise InputError(f"{place(table)}: one column is given two roles: {found}")
-    return found
+        raise InputError(f"{table.source}: one column is given two roles: {found}")
+    for role in roles:
+        if role in choices and role not in found:
+            free = [name for name in table.cells.columns if name not in found.values()]
+            if options := matches(free, role, None):
+                found[role] = _one_of(table, role, options)
+    if "user" not in found and "session" in found:
+        found["user"] = found.pop("session")
+    for role in ("user", "item"):
+        if role not in found:
+            raise InputError(f"{table.source}: {_not_found(table, role)}")
+    return {role: found[role] for role in USUAL_NAMES if role in found}
 
 
-def _not_found(table: pd.DataFrame, role: str, given: str | None) -> str:
-    headless = isinstance(table.columns, pd.RangeIndex) and len(table) > 0
-    seen = [str(cell) for cell in (table.iloc[0] if headless else table.columns)]
-    if given is not None:
-        return unknown("column", given, seen)
+def _given_column(table: Table, role: str, given: int | str) -> Hashable:
+    names: list[Hashable] = list(table.cells.columns)
+    if isinstance(given, int):
+        if given >= len(names):
+            raise InputError(
+                f"{table.source} has no column {given} for the {role}; positions start at 0"
+            )
+        return _one_of(table, role, [names[given]])
+    if options := matches(names, role, given):
+        return _one_of(table, role, options)
+    seen = names if table.has_header else table.cells.iloc[0]
+    raise InputError(f"{table.source}: {unknown('column', given, map(str, seen))}")
+
+
+def _one_of(table: Table, role: str, options: list[Hashable]) -> Hashable:
+    """Several columns may fill a role if they tell the same story."""
+    if list(table.cells.columns).count(options[0]) > 1 or len(set(options)) < len(options):
+        raise InputError(
+            f"{table.source}: two columns named {options[0]!r} could each be the {role}; "
+            "give them different names"
+        )
+    if len(options) == 1:
+        return options[0]
+    sample = table.sample()
+    filled = [name for name in options if not cells.is_blank(sample.cells[name])] or options[:1]
+    chosen = _finest_time(sample, filled) if role == "time" else _first_if_alike(sample, filled)
+    if chosen is None:
+        raise InputError(
+            f"{table.source}: columns {options} could each be the {role}; "
+            f"choose one in `dataset`, as in {setting(role, options[0])}"
+        )
+    return chosen
+
+
+def _first_if_alike(sample: Table, options: list[Hashable]) -> Hashable | None:
+    codes = [pd.factorize(cells.as_text(sample.cells[name]))[0] for name in options]
+    return options[0] if all(np.array_equal(codes[0], other) for other in codes) else None
+
+
+def _finest_time(sample: Table, options: list[Hashable]) -> Hashable | None:
+    """A timestamp and its date agree: sorting by the finer one sorts the other."""
+    texts = {name: cells.as_text(sample.cells[name]) for name in options}
+    is_blank = np.any([text == "" for text in texts.values()], axis=0)
+    sample = sample.without(is_blank, "blank")
+    readings = {}
+    for name in options:
+        try:
+            readings[name] = times.read_times(sample, name)
+        except InputError:  # such as the time of day alone
+            continue
+    if not readings:
+        return options[0]  # reading it will say what is wrong
+    finest = max(readings, key=lambda name: len(np.unique(readings[name])))
+    order = np.argsort(readings[finest], kind="stable")
+    agree = all((np.diff(values[order]) >= 0).all() for values in readings.values())
+    return finest if agree else None
+
+
+def _not_found(table: Table, role: str) -> str:
+    if table.has_header:
+        return (
+            f"no {role} column among {list(table.cells.columns)}. "
+            f"Name it in `dataset` with `columns: {{{role}: NAME}}`"
+        )
     return (
-        f"no {role} column among {seen}. Name it in `dataset` with `columns: {{{role}: NAME}}`, or, for a "
-        "file with no header, give positions: `columns: {user: 0, item: 1, rating: 2, time: 3}`"
+        "it has no header, so give the position of each column that it has in `dataset`: "
+        "`columns: {user: N, item: N, rating: N, time: N}`. Its positions and first rows:\n"
+        + table.cells.head(3).to_string(index=False, max_colwidth=30)
     )

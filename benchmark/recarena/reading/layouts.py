@@ -1,13 +1,15 @@
 """The feature files that stand beside the ratings in MovieLens and RecBole folders."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib.resources.abc import Traversable
 from pathlib import Path
 
 import pandas as pd
 
 from recarena.errors import InputError
-from recarena.reading.tables import read_table
+from recarena.reading.formats import read_table
+from recarena.reading.tables import Table
 
 RATINGS_FILES = ("ratings.dat", "u.data", "ratings.csv")
 _ML100K_GENRES = [
@@ -46,9 +48,14 @@ _BESIDE = {
 
 def ratings_file(folder: Path) -> str:
     names = [*RATINGS_FILES, *sorted(file.name for file in folder.glob("*.inter"))]
-    for name in names:
-        if (folder / name).is_file():
-            return name
+    found = [name for name in names if (folder / name).is_file()]
+    if len(found) > 1:
+        raise InputError(
+            f"{folder} holds {', '.join(found)}, and each could be the interactions. Name one, as "
+            f"in `path: {folder.name}/{found[0]}`, or give them as `train` and `test`"
+        )
+    if found:
+        return found[0]
     raise InputError(
         f"{folder} holds none of {', '.join(RATINGS_FILES)} or NAME.inter; name the file itself"
     )
@@ -63,19 +70,18 @@ def files_beside(folder: Traversable, ratings: str) -> dict[str, Traversable]:
     return {role: folder / name for role, name in names.items() if (folder / name).is_file()}
 
 
-def with_header(source: Traversable | pd.DataFrame) -> Traversable | pd.DataFrame:
-    """Name the columns of MovieLens's headless feature files. Any other source passes through."""
+def read_headless(source: Traversable | pd.DataFrame, encoding: str | None) -> Table | None:
+    """One of MovieLens's feature files, with its columns named. None for any other source."""
     if isinstance(source, pd.DataFrame) or source.name not in _HEADLESS:
-        return source
+        return None
     separator, names = _HEADLESS[source.name]
-    table = read_table(source, separator=separator)
-    if table.shape[1] != len(names):
-        raise InputError(
-            f"{source} has {table.shape[1]} columns; the MovieLens file has {len(names)}"
-        )
-    table.columns = pd.Index(names)
+    table = read_table(source, encoding=encoding, separators=(separator,))
+    width = table.cells.shape[1]
+    if width != len(names):
+        raise InputError(f"{source} has {width} columns; the MovieLens file has {len(names)}")
+    cells = table.cells.set_axis(list(names), axis=1)
     if source.name == "u.item":
-        flags = table[_ML100K_GENRES] == "1"
-        table["genres"] = ["|".join(flags.columns[row]) for row in flags.to_numpy()]
-        return table[["item", "title", "genres"]]
-    return table
+        flags = cells[_ML100K_GENRES] == "1"
+        cells["genres"] = ["|".join(flags.columns[row]) for row in flags.to_numpy()]
+        cells = cells[["item", "title", "genres"]]
+    return replace(table, cells=cells)

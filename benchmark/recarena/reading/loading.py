@@ -1,31 +1,35 @@
 """From a suite's `dataset` block to a `Dataset`."""
 
 import gc
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pandas.api.types import union_categoricals
 
-from recarena.api.features import Features
-from recarena.data.dataset import TEST, TRAIN, VALID, Dataset, Ids, Rows
-from recarena.data.filters import Filters, filtered
+from recarena.data.dataset import TEST, TRAIN, VALID, Dataset
+from recarena.data.filters import Filters, filter_rows, filter_users_and_items
 from recarena.data.ordering import Ties, in_order
-from recarena.data.repeats import without_repeats
+from recarena.data.repeats import with_repeats_of_cases, without_repeats
 from recarena.errors import InputError, unknown
-from recarena.reading import layouts
+from recarena.reading import doubts, layouts
+from recarena.reading.account import Account, coverage
 from recarena.reading.attributes import feature_name, read_attributes, to_features
-from recarena.reading.cells import as_text, in_one_unit
+from recarena.reading.cells import as_text
 from recarena.reading.columns import find_columns, is_header
-from recarena.reading.interactions import read_rows
+from recarena.reading.files import matching
+from recarena.reading.formats import read_table
+from recarena.reading.histories import with_histories_as_rows
+from recarena.reading.interactions import Interactions, read_interactions
+from recarena.reading.joining import joined
 from recarena.reading.named import named_sources
 from recarena.reading.settings import Columns, DataSettings
 from recarena.reading.sources import Source, Sources
-from recarena.reading.tables import place, read_table
 from recarena.registry import Registry
+
+_MANY_ROWS = 500_000
 
 
 def load(
@@ -35,13 +39,40 @@ def load(
     seed: int,
     registry: Registry,
     target_events: Sequence[str] = (),
+    counts_hits: bool = True,
 ) -> Dataset:
+    """Read, order and filter a dataset. Its notes say what was done.
+
+    `counts_hits` is False for a task that predicts ratings, where a zero is like any other.
+    """
     sources = _locate(settings, registry)
-    dataset = in_order(_read(sources), ties, seed, settings.ordered)
-    has_visits = dataset.rows.events is not None or dataset.rows.sessions is not None
-    repeats = sources.settings.repeats or ("keep" if has_visits else "first")
-    dataset = without_repeats(replace(dataset, keeps_repeats=repeats == "keep"), repeats)
-    return _with_features(filtered(dataset, filters, seed), sources)
+    settings = sources.settings
+    files = _read(sources, bool(target_events), filters.min_rating)
+    ordered = settings.ordered
+    if any("history" in file.roles for file in files):
+        if ordered is False:
+            raise InputError("`ordered: false` is for data with no history column")
+        ordered = True
+    files, owners = with_histories_as_rows(files)
+    has_histories = any("history" in file.roles for file in files)
+    session_column = files[0].roles.get("session")
+    account = Account.of(files)
+    dataset = joined(sources.name, files)
+    del files
+
+    doubts.refuse_placeholders(dataset, settings, session_column)
+    doubts.refuse_strangers(dataset, "items" in sources.beside)
+    if counts_hits and filters.min_rating is None:
+        dataset = doubts.with_zeros_checked(dataset)
+    dataset = in_order(dataset, ties, seed, ordered)
+    dataset = filter_rows(dataset, filters)
+    n_with_repeats = len(dataset.rows)
+    dataset = _by_rule_for_repeats(dataset, settings, has_histories)
+    n_repeats = n_with_repeats - len(dataset.rows)
+    dataset = filter_users_and_items(dataset, filters, seed)
+
+    notes = (*sources.notes, *account.notes(dataset, n_repeats), *dataset.notes)
+    return _with_features(replace(dataset, notes=notes), sources, owners)
 
 
 def _locate(settings: DataSettings, registry: Registry) -> Sources:
@@ -49,102 +80,85 @@ def _locate(settings: DataSettings, registry: Registry) -> Sources:
         sources = named_sources(settings.name, settings, registry)
     elif isinstance(path := settings.path, Path) and path.is_dir():
         file = layouts.ratings_file(path)
-        sources = Sources(
-            path.name, settings, {TRAIN: path / file}, {**layouts.files_beside(path, file)}
-        )
+        beside = layouts.files_beside(path, file)
+        sources = Sources(path.name, settings, {TRAIN: path / file}, {**beside})
     else:
-        given = {
-            TRAIN: settings.train if path is None else path,
-            VALID: settings.valid,
-            TEST: settings.test,
-        }
-        parts: dict[int, Source] = {
-            part: source for part, source in given.items() if source is not None
-        }
-        sources = Sources(
-            "DataFrame" if isinstance(first := parts[TRAIN], pd.DataFrame) else first.name,
-            settings,
-            parts,
-        )
+        training = settings.train if path is None else path
+        given = {TRAIN: training, VALID: settings.valid, TEST: settings.test}
+        parts = {part: source for part, source in given.items() if source is not None}
+        first = training[0] if isinstance(training, tuple) else training
+        sources = Sources(first.name if isinstance(first, Path) else "DataFrame", settings, parts)
     own = {"users": settings.users, "items": settings.items}
     sources.beside |= {role: source for role, source in own.items() if source is not None}
     return sources
 
 
-def _read(sources: Sources) -> Dataset:
-    tables = [read_rows(source, sources.settings) for source in sources.parts.values()]
-    gc.collect()  # pandas' string methods leave cycles, which hold the text of every cell
-    pa.default_memory_pool().release_unused()
-    for table in tables[1:]:
-        if lacking := set(table.columns) ^ set(tables[0].columns):
-            raise InputError(
-                f"only one of {place(tables[0])} and {place(table)} has a {min(lacking)} column"
-            )
-    user_ids, users = Ids.number(pd.Series(union_categoricals([table["user"] for table in tables])))
-    item_ids, items = Ids.number(pd.Series(union_categoricals([table["item"] for table in tables])))
-    has_ratings, has_times = "rating" in tables[0], "time" in tables[0]
-    ratings = (
-        np.concatenate([t["rating"] for t in tables])
-        if has_ratings
-        else np.ones(len(users), np.float32)
-    )
-    times = np.arange(len(users))
-    if has_times:
-        times = in_one_unit([table["time"].to_numpy() for table in tables])
-    parts = np.repeat(np.array(list(sources.parts), np.int8), [len(table) for table in tables])
-    notes = sources.notes
-    labelled = {
-        role: union_categoricals([table[role] for table in tables], sort_categories=True)
-        for role in ("event", "session")
-        if role in tables[0]
-    }
-    events = labelled["event"].codes if "event" in labelled else None
-    sessions = labelled["session"].codes if "session" in labelled else None
-    none = Features(0, {})
-    return Dataset(
-        sources.name,
-        Rows(users, items, ratings, times, parts, events, sessions),
-        user_ids,
-        item_ids,
-        none,
-        none,
-        has_ratings,
-        has_times,
-        event_names=tuple(labelled["event"].categories) if "event" in labelled else (),
-        notes=notes,
-    )
+def _read(sources: Sources, wants_events: bool, min_rating: float | None) -> list[Interactions]:
+    files = [
+        read_interactions(source, part, sources.settings, wants_events, min_rating)
+        for part, given in sorted(sources.parts.items())
+        for source in _each_file(given)
+    ]
+    if sum(len(file.rows) for file in files) > _MANY_ROWS:
+        gc.collect()  # pandas' string methods leave cycles, which hold the text of every cell
+        pa.default_memory_pool().release_unused()
+    return files
 
 
-def _with_features(dataset: Dataset, sources: Sources) -> Dataset:
+def _each_file(given: Source | tuple[Source, ...]) -> list[Source]:
+    files: list[Source] = []
+    for source in given if isinstance(given, tuple) else (given,):
+        files += matching(source) if isinstance(source, Path) else [source]
+    return files
+
+
+def _by_rule_for_repeats(dataset: Dataset, settings: DataSettings, has_histories: bool) -> Dataset:
+    has_visits = dataset.rows.events is not None or dataset.rows.sessions is not None
+    policy = settings.repeats or ("keep" if has_visits or has_histories else "first")
+    # Unless the suite says `keep`, it is the targets of ready-made cases that decide.
+    keeps_repeats = (settings.repeats if dataset.has_cases else policy) == "keep"
+    dataset = replace(without_repeats(dataset, policy), keeps_repeats=keeps_repeats)
+    return with_repeats_of_cases(dataset)
+
+
+def _with_features(dataset: Dataset, sources: Sources, owners: Mapping[str, str]) -> Dataset:
     types = {feature_name(name): kind for name, kind in sources.settings.types.items()}
     settings = sources.settings.model_copy(update={"types": types})
-    users, items = (
-        read_attributes(layouts.with_header(sources.beside[f"{role}s"]), role, settings)
-        if f"{role}s" in sources.beside
-        else None
+    tables = {
+        role: read_attributes(sources.beside[f"{role}s"], role, settings)
         for role in ("user", "item")
-    )
-    names = [name for table in (users, items) if table is not None for name in table.columns]
+        if f"{role}s" in sources.beside
+    }
+    names = [name for table in tables.values() for name in table.cells.columns]
     if stray := set(types) - set(names):
         raise InputError(f"dataset.types: {unknown('feature', min(stray), names)}")
-    return replace(
+    users = np.array([owners.get(name, name) for name in dataset.user_ids.names], object)
+    ids = {"user": users, "item": dataset.item_ids.names}
+    dataset = replace(
         dataset,
-        user_features=to_features(users, dataset.user_ids.names, types),
-        item_features=to_features(items, dataset.item_ids.names, types),
-        tags=_tags(sources.beside["tags"], dataset) if "tags" in sources.beside else None,
+        user_features=to_features(tables.get("user"), ids["user"], types),
+        item_features=to_features(tables.get("item"), ids["item"], types),
     )
+    read = [coverage(table, ids[role], role) for role, table in tables.items()]
+    if "tags" in sources.beside:
+        name, tags = _tags(sources.beside["tags"], dataset)
+        dataset = replace(dataset, tags=tags)
+        read.append(f"{name} gives tags")
+    return dataset.noting(f"Features: {'; '.join(read)}.") if read else dataset
 
 
-def _tags(source: Source, dataset: Dataset) -> pd.DataFrame:
+def _tags(source: Source, dataset: Dataset) -> tuple[str, pd.DataFrame]:
+    """The file's name, and its tags of the dataset's users and items."""
     table = read_table(source, lambda line: is_header(line, Columns()))
-    found = find_columns(table, Columns())
-    if "tag" not in table:
-        raise InputError(f"{place(table)} has no `tag` column")
+    found = find_columns(table, Columns(), ("user", "item"))
+    cells = table.cells
+    if "tag" not in cells:
+        raise InputError(f"{table.source} has no `tag` column")
     tags = pd.DataFrame(
         {
-            "user": dataset.user_ids.find(as_text(table[found["user"]])),
-            "item": dataset.item_ids.find(as_text(table[found["item"]])),
-            "tag": as_text(table["tag"]).str.lower().to_numpy(),
+            "user": dataset.user_ids.find(as_text(cells[found["user"]])),
+            "item": dataset.item_ids.find(as_text(cells[found["item"]])),
+            "tag": as_text(cells["tag"]).str.lower().to_numpy(),
         }
     )
-    return tags[(tags["user"] >= 0) & (tags["item"] >= 0) & (tags["tag"] != "")]
+    return table.name, tags[(tags["user"] >= 0) & (tags["item"] >= 0) & (tags["tag"] != "")]

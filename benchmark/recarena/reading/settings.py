@@ -1,16 +1,10 @@
 """A suite's `dataset` block."""
 
-import codecs
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, cast
 
 import pandas as pd
-from pydantic import (
-    Field,
-    PlainValidator,
-    ValidationInfo,
-    model_validator,
-)
+from pydantic import PlainValidator, ValidationInfo, model_validator
 
 from recarena.api.features import Kind
 from recarena.api.settings import Settings
@@ -25,27 +19,44 @@ def _source(given: Any, info: ValidationInfo) -> Path | pd.DataFrame:
     return Path((info.context or {}).get("folder", "")) / Path(given).expanduser()
 
 
+def _source_in_parts(given: Any, info: ValidationInfo) -> Any:
+    if isinstance(given, list | tuple) and given:
+        return tuple(_source(part, info) for part in given)
+    return _source(given, info)
+
+
+def _column(given: Any) -> int | str | None:
+    is_position = type(given) is int and given >= 0
+    if is_position or isinstance(given, str) or given is False or given is None:
+        return cast(int | str | None, given)
+    raise ValueError("expected a column's name, its position from 0, or false")
+
+
 Source = Annotated[Path | pd.DataFrame, PlainValidator(_source)]
-Position = Annotated[int, Field(ge=0, strict=True)]
+SourceInParts = Annotated[
+    Path | pd.DataFrame | tuple[Path | pd.DataFrame, ...], PlainValidator(_source_in_parts)
+]
+Column = Annotated[int | str | None, PlainValidator(_column)]
 
 
 class Columns(Settings):
-    """Names, or positions counted from 0. Usual names need no entry."""
+    """Names, or positions counted from 0. Usual names need no entry; False switches a role off."""
 
-    user: Position | str | None = None
-    item: Position | str | None = None
-    rating: Position | str | None = None
-    time: Position | str | None = None
-    event: Position | str | None = None
-    session: Position | str | None = None
+    user: Column = None
+    item: Column = None
+    rating: Column = None
+    time: Column = None
+    event: Column = None
+    session: Column = None
+    history: Column = None
 
 
 class DataSettings(Settings):
     name: str | None = None
-    path: Source | None = None
-    train: Source | None = None
-    valid: Source | None = None
-    test: Source | None = None
+    path: SourceInParts | None = None
+    train: SourceInParts | None = None
+    valid: SourceInParts | None = None
+    test: SourceInParts | None = None
     negatives: Source | None = None
     users: Source | None = None
     items: Source | None = None
@@ -56,6 +67,9 @@ class DataSettings(Settings):
     ordered: bool | None = None  # whether row order stands for time, where there are no times
     encoding: str | None = None
     repeats: Repeats | None = None
+    # Ids that stand for nobody or nothing. An empty list says that every id is real.
+    skip_users: tuple[str, ...] | None = None
+    skip_items: tuple[str, ...] | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -73,7 +87,7 @@ class DataSettings(Settings):
         ):
             raise ValueError("a ready-made split needs both `train` and `test`")
         try:
-            codecs.lookup(self.encoding or "utf-8")
+            "a".encode(self.encoding or "utf-8")
         except LookupError as error:
             raise ValueError(str(error)) from None
         return self

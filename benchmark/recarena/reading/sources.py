@@ -1,5 +1,6 @@
 """The files or tables that make up a dataset."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from importlib.resources.abc import Traversable
 
@@ -14,6 +15,7 @@ Source = Traversable | pd.DataFrame
 class Sources:
     name: str
     settings: DataSettings
-    parts: dict[int, Source]  # the interactions, by TRAIN, VALID or TEST
+    # The interactions, by TRAIN, VALID or TEST. Each may come in several files.
+    parts: Mapping[int, Source | tuple[Source, ...]]
     beside: dict[str, Source] = field(default_factory=dict)  # users, items, tags
     notes: tuple[str, ...] = ()

@@ -6,9 +6,8 @@ from recarena.errors import at
 from recarena.protocol.experiment import Experiment
 from recarena.protocol.fixed_negatives import FixedNegatives
 from recarena.protocol.protocol import Protocol
-from recarena.reading.interactions import read_rows
 from recarena.reading.loading import load
-from recarena.reading.tables import place
+from recarena.reading.negatives import read_negatives
 from recarena.registry import Registry
 from recarena.suite.choices import protocol_of
 from recarena.suite.item_text import with_text_vectors
@@ -42,7 +41,5 @@ def _fixed_negatives(suite: Suite, dataset: Dataset) -> FixedNegatives | None:
     settings = suite.dataset
     if settings.negatives is None:
         return None
-    ids_only = settings.columns.model_copy(update={"rating": None, "time": None})
-    table = read_rows(settings.negatives, settings.model_copy(update={"columns": ids_only}))
-    users = dataset.user_ids.find(table["user"])
-    return FixedNegatives(place(table), users, dataset.item_ids.find(table["item"]))
+    source, users, items = read_negatives(settings.negatives, settings)
+    return FixedNegatives(source, dataset.user_ids.find(users), dataset.item_ids.find(items))
