@@ -8,17 +8,24 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import experiment, listed
+from helpers import experiment, histories, listed
 
 from recarena import InputError
 
-CLEAN = "user,item,rating,time\nann,a,4.5,1600000000\nann,é,3,1600086400\nann,c,1,1600172800\nbob,a,2,1600000000\n"
+CLEAN = """\
+user,item,rating,time
+ann,a,4.5,1600000000
+ann,é,3,1600086400
+ann,c,1,1600172800
+bob,a,2,1600000000
+"""
 ROWS = [
     ("ann", "a", 4.5, 1600000000),
     ("ann", "é", 3, 1600086400),
     ("ann", "c", 1, 1600172800),
     ("bob", "a", 2, 1600000000),
 ]
+FRAME = pd.DataFrame(ROWS, columns=["user", "item", "rating", "time"])
 HEADER, BODY = CLEAN.split("\n", 1)
 
 
@@ -57,6 +64,9 @@ FORMS = {
     ).replace("a,\nb", "c", 1),
     "trailing separators": HEADER + "\n" + BODY.replace("\n", ",\n"),
     "quotes": "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.splitlines()),
+    "mixed line ends": CLEAN.replace("\n", "\r\n", 2),
+    "JSON lines": FRAME.to_json(orient="records", lines=True),
+    "a JSON list": FRAME.to_json(orient="records", indent=2),
     "no final line break": CLEAN.strip(),
     "times with a point": CLEAN.replace("00\n", "00.0\n"),
 }
@@ -120,6 +130,10 @@ def test_the_sequences_layout():
         ["2020-10-01T12:00:00+02:00", "2020-10-01T11:00:00Z", "2020-10-01 11:00:00.5"],
         ["30/09/2020", "1/10/2020", "02/10/2020 9:30"],
         ["9/30/2020", "10/1/2020 9:00 AM", "10/1/2020 1:00 PM"],
+        ["20200930", "20201001", "20201002"],
+        ["30092020", "01102020", "02102020"],
+        ["1600000000500", "1600000001", "1600000002000000"],
+        ["9/30/20", "10/1/20", "10/2/20"],
         ["30.09.2020", "01.10.2020", "02.10.2020"],
         ["30 Sep 2020", "1 October 2020", "Oct 2 2020"],
     ],
@@ -158,6 +172,10 @@ def test_dates_that_read_both_ways_need_the_setting():
         (BODY, r"(?s)columns: \{user: N, item: N.*first rows.*ann +a +4.5"),
         (CLEAN.replace("user", "who"), r"no user column"),
         (CLEAN.replace("rating", "item"), r"could each be the item"),
+        ('{"user": 1, "item": 2}\n\n{"user": 1', r"line 3 is not JSON"),
+        ('{"user": 1, "item": [2, 3]}', r"line 1: .* is not one id"),
+        ('user,item,rating,note\nu,a,1,"x\ny"\nu,b,bad,z\n', r"line 4: 'bad'"),
+        ("user,item,time\nu,a,10:30\nu,b,11:00\n", r"time of day with no date"),
         (HEADER, r"has no rows"),
         ("\n \n", r"is empty"),
     ],
@@ -259,3 +277,75 @@ def test_a_movielens_folder_with_latin_1_titles(tmp_path):
         ["10"],
         ["01234"],
     ]
+
+
+@pytest.mark.parametrize("separator", [",", "\t"])
+@pytest.mark.parametrize("later", ["Plain", 'The 12" Mix', 'Single 12"', '"Open too'])
+def test_a_stray_quote_swallows_no_rows(separator, later):
+    items = ["First", '"Open', "Between", later, '"Half" quoted', "Last"]
+    text = "user,item\n" + "".join(f"u,{item}\n" for item in items)
+    assert [row[1] for row in listed(read(text.replace(",", separator)))] == items
+
+
+def test_sound_quotes_keep_their_meaning_beside_a_stray_one():
+    dataset = read('user,item\nu,"Open\nu,"a, ""b"""\nu,c\n')
+    assert [row[1] for row in listed(dataset)] == ['"Open', 'a, "b"', "c"]
+
+
+def test_items_with_no_feature_row_are_counted():
+    Path("items.tsv").write_text('item\ttitle\na\t"Weird\nc\tThe 12" Single\n')
+    dataset = read(CLEAN, items="items.tsv")
+    assert of_id(dataset, "item", "c", "title") == 'The 12" Single'
+    assert "Features: items.tsv has no row for 1 of 3 items." in dataset.notes
+
+
+@pytest.mark.parametrize("header", ["userID,thingID,stars,when", "who,what,how much,when"])
+def test_a_header_is_no_row_where_columns_go_by_position(header):
+    columns = {"user": 0, "item": 1, "rating": 2, "time": 3}
+    assert listed(read(f"{header}\n{BODY}", columns=columns)) == ROWS
+
+
+def test_a_stated_encoding_is_strict():
+    content = CLEAN.encode().replace(b"bob", b"b\xf6b")
+    with pytest.raises(InputError, match=r"ratings.csv, line 5 is not utf-8"):
+        read(content, encoding="utf-8")
+    assert "ratings.csv (as cp1252)" in read(content).notes[0]
+
+
+@pytest.mark.parametrize("path", ["part-*", ["part-9.csv", "part-10.jsonl.gz"]])
+def test_a_table_in_several_parts(path):
+    Path("part-9.csv").write_text("user,item\nann,z\nann,b\n")
+    Path("part-10.jsonl.gz").write_bytes(gzip.compress(b'{"item": 7, "user": "ann"}\n'))
+    assert [row[1] for row in listed(experiment({"path": path}).dataset)] == ["z", "b", "7"]
+
+
+def test_one_sheet_of_a_workbook():
+    dated = FRAME.assign(time=pd.to_datetime(FRAME["time"], unit="s"))
+    with pd.ExcelWriter("shop.xlsx") as book:
+        pd.DataFrame({"about": ["Our shop"]}).to_excel(book, sheet_name="notes")
+        dated.to_excel(book, sheet_name="orders", index=False, startrow=2, startcol=1)
+    assert listed(experiment("shop.xlsx").dataset) == ROWS
+
+    with pd.ExcelWriter("shop.xlsx", mode="a") as book:
+        dated.assign(item=[1, 2, 3, 1]).to_excel(book, sheet_name="returns", index=False)
+    with pytest.raises(InputError, match=r"`shop.xlsx#orders`"):
+        experiment("shop.xlsx")
+    assert [row[1] for row in listed(experiment("shop.xlsx#returns").dataset)] == list("1231")
+
+
+def test_one_file_of_an_archive():
+    with zipfile.ZipFile("shop.zip", "w") as archive:
+        archive.writestr("shop/old.csv", CLEAN.replace("ann", "eve"))
+        archive.writestr("shop/new.csv", CLEAN)
+    with pytest.raises(InputError, match=r"`shop.zip#NAME`"):
+        experiment("shop.zip")
+    assert listed(experiment("shop.zip#new.csv").dataset) == ROWS
+
+
+@pytest.mark.parametrize("line", ["{} {} {}", "({},t)\t{}\t{}", "{0},{1}\n{0},{2}"])
+def test_negatives_on_one_line_or_on_a_line_each(line):
+    Path("negatives.txt").write_text(f"{line.format('ann', *'xy')}\n{line.format('bob', *'ab')}\n")
+    data = experiment({"path": histories(ann="a b c", bob="x y z"), "negatives": "negatives.txt"})
+    negatives = data.folds[0].test_negatives("fixed")
+    found = sorted(sorted(data.dataset.item_ids.names[negatives[case]]) for case in range(2))
+    assert found == [["a", "b"], ["x", "y"]]

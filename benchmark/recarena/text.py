@@ -19,6 +19,8 @@ def decode_naming_encoding(content: bytes, encoding: str | None) -> tuple[str, s
     """
     if encoding:
         return content.decode(encoding).removeprefix("\ufeff"), encoding
+    if not content:
+        return "", "utf-8"
 
     from bs4 import UnicodeDammit
 

@@ -58,7 +58,7 @@ def read_attributes(source: Traversable | pd.DataFrame, role: str, settings: Dat
 
     table = read_headless(source, settings.encoding)
     table = table or read_table(source, lambda line: bool(id_columns([*line])), settings.encoding)
-    columns = list(table.cells.columns)
+    columns = table.columns
     if len(keys := id_columns(columns)) != 1:
         raise InputError(
             f"{table.source} needs a header with one column of {role} ids, such as `{role}_id`"

@@ -22,8 +22,10 @@ TRUTH_VALUES = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 
 def as_text(cells: "pd.Series[str]") -> "pd.Series[str]":
     # One gap turns a column of whole numbers into floats.
-    if is_float_dtype(cells) and (cells.dropna() % 1 == 0).all() and cells.abs().max() < 2.0**63:
-        cells = cells.astype("Int64").astype("str")
+    if is_float_dtype(cells):
+        numbers = cells.dropna().to_numpy(np.float64)
+        if ((np.abs(numbers) < 2.0**63) & (numbers == np.rint(numbers))).all():
+            cells = cells.astype("Int64").astype("str")
     return cells.astype("str").fillna("").str.strip()
 
 

@@ -60,7 +60,7 @@ def setting(role: str, column: Hashable) -> str:
 def matches(names: Sequence[Hashable], role: str, given: int | str | None) -> list[Hashable]:
     """The columns with the given name, or else with a usual one, the likeliest first."""
     if isinstance(given, str):
-        exact = [name for name in names if name == given]
+        exact: list[Hashable] = [name for name in names if name == given]
         return exact or [name for name in names if plain(name) == plain(given)]
     plain_names = [(plain(name), name) for name in names]
     for rank in USUAL_NAMES[role]:
@@ -86,7 +86,7 @@ def find_columns(table: Table, columns: Columns, roles: Sequence[str]) -> dict[s
         raise InputError(f"{table.source}: one column is given two roles: {found}")
     for role in roles:
         if role in choices and role not in found:
-            free = [name for name in table.cells.columns if name not in found.values()]
+            free = [name for name in table.columns if name not in found.values()]
             if options := matches(free, role, None):
                 found[role] = _one_of(table, role, options)
     if "user" not in found and "session" in found:
@@ -98,7 +98,7 @@ def find_columns(table: Table, columns: Columns, roles: Sequence[str]) -> dict[s
 
 
 def _given_column(table: Table, role: str, given: int | str) -> Hashable:
-    names: list[Hashable] = list(table.cells.columns)
+    names = table.columns
     if isinstance(given, int):
         if given >= len(names):
             raise InputError(
@@ -113,7 +113,7 @@ def _given_column(table: Table, role: str, given: int | str) -> Hashable:
 
 def _one_of(table: Table, role: str, options: list[Hashable]) -> Hashable:
     """Several columns may fill a role if they tell the same story."""
-    if list(table.cells.columns).count(options[0]) > 1 or len(set(options)) < len(options):
+    if table.columns.count(options[0]) > 1 or len(set(options)) < len(options):
         raise InputError(
             f"{table.source}: two columns named {options[0]!r} could each be the {role}; "
             "give them different names"
@@ -139,16 +139,19 @@ def _first_if_alike(sample: Table, options: list[Hashable]) -> Hashable | None:
 def _finest_time(sample: Table, options: list[Hashable]) -> Hashable | None:
     """A timestamp and its date agree: sorting by the finer one sorts the other."""
     texts = {name: cells.as_text(sample.cells[name]) for name in options}
+    dated = [name for name in options if not texts[name].str.fullmatch(times.CLOCK).all()]
+    if len(dated) < 2:
+        return (dated or options)[0]
     is_blank = np.any([text == "" for text in texts.values()], axis=0)
     sample = sample.without(is_blank, "blank")
     readings = {}
-    for name in options:
+    for name in dated:
         try:
             readings[name] = times.read_times(sample, name)
-        except InputError:  # such as the time of day alone
+        except InputError:  # a column that cannot be read is no second reading
             continue
     if not readings:
-        return options[0]  # reading it will say what is wrong
+        return dated[0]  # reading it will say what is wrong
     finest = max(readings, key=lambda name: len(np.unique(readings[name])))
     order = np.argsort(readings[finest], kind="stable")
     agree = all((np.diff(values[order]) >= 0).all() for values in readings.values())
@@ -158,7 +161,7 @@ def _finest_time(sample: Table, options: list[Hashable]) -> Hashable | None:
 def _not_found(table: Table, role: str) -> str:
     if table.has_header:
         return (
-            f"no {role} column among {list(table.cells.columns)}. "
+            f"no {role} column among {table.columns}. "
             f"Name it in `dataset` with `columns: {{{role}: NAME}}`"
         )
     return (

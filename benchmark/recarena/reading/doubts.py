@@ -7,8 +7,7 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 import pandas as pd
 
-from recarena.api.arrays import Array
-from recarena.data.dataset import PART_NAMES, TEST, TRAIN, VALID, Dataset, Ids
+from recarena.data.dataset import PART_NAMES, TEST, TRAIN, VALID, Dataset
 from recarena.errors import InputError
 from recarena.reading import cells
 from recarena.reading.columns import matches, plain, setting
@@ -110,44 +109,39 @@ def refuse_placeholders(dataset: Dataset, settings: DataSettings, session: Hasha
         )
 
 
-def refuse_strangers(dataset: Dataset, has_item_features: bool) -> None:
-    """A held-out part may have new users or new items, but not another way to write ids."""
+def refuse_respelling(ids: "pd.Index[str]", others: "pd.Index[str]", role: str, files: str) -> None:
+    """Two files may have different users or items, but not different ways to write them."""
+    if others.isin(ids).any():
+        return
+
+    def bare(names: "pd.Index[str]") -> "pd.Index[str]":
+        return names.str.lower().str.replace(r"^0+\B|\.0+$", "", regex=True)
+
+    spellings = dict(zip(bare(ids), ids, strict=True))
+    pairs = zip(bare(others), others, strict=True)
+    twins = [(spellings[short], name) for short, name in pairs if short in spellings]
+    if len(twins) > min(len(ids), len(others)) / 2:
+        one, other = twins[0]
+        raise InputError(
+            f"{files} share no {role} id: one has {one!r} where the other has {other!r}. "
+            "Ids are text, so write them in one way"
+        )
+
+
+def refuse_strangers(dataset: Dataset) -> None:
+    """With no item features, nothing links a part of new users and new items to the training."""
     rows = dataset.rows
     for part in (VALID, TEST):
-        if not (rows.parts == part).any():
+        is_held_out = rows.parts == part
+        if not is_held_out.any():
             continue
-        shares = []
-        sides = [("user", dataset.user_ids, rows.users), ("item", dataset.item_ids, rows.items)]
-        for role, ids, indices in sides:
-            trained = _names(ids, indices[rows.parts == TRAIN])
-            held_out = _names(ids, indices[rows.parts == part])
-            shares.append(held_out.isin(trained).any())
-            if not shares[-1]:
-                _refuse_respelling(trained, held_out, role, PART_NAMES[part])
-        if not any(shares) and not has_item_features:
+        is_trained = rows.parts == TRAIN
+        sides = (rows.users, rows.items)
+        if not any(np.isin(side[is_held_out], side[is_trained]).any() for side in sides):
             raise InputError(
                 f"the train and {PART_NAMES[part]} files share no user and no item. Check that "
                 "their columns stand in one order; if the items are new, describe them in `items`"
             )
-
-
-def _names(ids: Ids, indices: Array) -> "pd.Series[str]":
-    return pd.Series(ids.names[np.flatnonzero(np.bincount(indices))], dtype="str")
-
-
-def _refuse_respelling(
-    trained: "pd.Series[str]", held_out: "pd.Series[str]", role: str, part: str
-) -> None:
-    def bare(names: "pd.Series[str]") -> "pd.Series[str]":
-        return names.str.lower().str.replace(r"^0+\B|\.0+$", "", regex=True)
-
-    spellings = dict(zip(bare(trained), trained, strict=True))
-    twins = bare(held_out).map(spellings).dropna()
-    if len(twins) > len(held_out) / 2:
-        raise InputError(
-            f"the train and {part} files share no {role} id: one has {twins.iloc[0]!r} where the "
-            f"other has {held_out[twins.index[0]]!r}. Ids are text, so write them in one way"
-        )
 
 
 def with_zeros_checked(dataset: Dataset) -> Dataset:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from recarena.data.dataset import TRAIN
+from recarena.errors import InputError
 from recarena.reading.interactions import Interactions
 
 Items = tuple[str, ...]
@@ -50,12 +51,35 @@ def with_histories_as_rows(files: list[Interactions]) -> tuple[list[Interactions
         return [_leaving_out(file, "history") for file in files], {}
     # A history has no times, so only row order can place its items.
     files = [_leaving_out(_by_time(file), "time") for file in files]
-    names = _Names({user for file in files for user in file.rows["user"].cat.categories})
+    training = [file for file in files if file.part == TRAIN]
+    _refuse_scattered_prefixes(training)
+    names = _Names(set().union(*map(_users, files)))
+    # Training sequences have the first claim to an id, then plain rows, and last the cases.
+    done = {file: _expanded(file, names) for file in training if "history" in file.rows}
     for file in files:
         if "history" not in file.rows:
-            names.uses.update(set(file.rows["user"].cat.categories) - set(names.uses))
-    expanded = [_expanded(file, names) if "history" in file.rows else file for file in files]
-    return expanded, names.owners
+            names.uses.update(_users(file) - names.uses.keys())
+            done[file] = file
+    return [done.get(file) or _expanded(file, names) for file in files], names.owners
+
+
+def _users(file: Interactions) -> set[str]:
+    return set(file.rows["user"].cat.categories.tolist())
+
+
+def _refuse_scattered_prefixes(training: list[Interactions]) -> None:
+    """Prefixes are merged within a file, so those in another would be counted again."""
+    if not any("history" in file.rows for file in training):
+        return
+    earlier: set[str] = set()
+    for file in training:
+        users = _users(file)
+        if shared := earlier & users:
+            raise InputError(
+                f"{file.source} and an earlier training file both have lines of {min(shared)!r}; "
+                "with a history column, put all of a user's training lines in one file"
+            )
+        earlier |= users
 
 
 def _by_time(file: Interactions) -> Interactions:
@@ -78,7 +102,9 @@ def _only_restate_rows(files: list[Interactions]) -> bool:
     for file in files:
         rows = _by_time(file).rows
         histories = rows["history"] if "history" in rows else [None] * len(rows)
-        for user, item, history in zip(rows["user"], rows["item"], histories, strict=True):
+        users = rows["user"].to_numpy(object)
+        items = rows["item"].to_numpy(object)
+        for user, item, history in zip(users, items, histories, strict=True):
             seen = earlier[user]
             if history is not None and not _ends_with(seen, history):
                 return False

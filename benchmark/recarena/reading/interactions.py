@@ -54,17 +54,17 @@ def read_interactions(
     for role in ("rating", "time", "session"):
         if role in roles and cells.is_blank(table.cells[roles[role]]):
             del roles[role]
-    unused = [name for name in table.cells.columns if name not in roles.values()]
+    unused = [name for name in table.columns if name not in roles.values()]
     table = _without_skipped_ids(table, roles, settings)
-    if "time" in roles and not settings.time_format:
+    allows_clock = settings.time_format is None or "%M" in settings.time_format
+    if "time" in roles and allows_clock:
         table, unused = _with_time_of_day(table, roles["time"], unused)
     rows = _typed(table, roles, settings.time_format)
 
     if unused:
+        table_in_use = table  # rows that a filter will drop raise no doubt
         if min_rating is not None and "rating" in rows:
             table_in_use = table.without(rows["rating"].to_numpy() < min_rating, "filtered")
-        else:
-            table_in_use = table
         open_roles = [role for role, given in columns if given is None and role not in roles]
         doubts.refuse_lookalikes(table_in_use, unused, open_roles)
     return Interactions(

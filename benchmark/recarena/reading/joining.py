@@ -7,12 +7,14 @@ from pandas.api.types import union_categoricals
 from recarena.api.features import Features
 from recarena.data.dataset import Dataset, Ids, Rows
 from recarena.errors import InputError
+from recarena.reading.doubts import refuse_respelling
 from recarena.reading.interactions import Interactions
 from recarena.reading.times import in_one_unit
 
 
 def joined(name: str, files: list[Interactions]) -> Dataset:
-    _refuse_other_roles(files)
+    for file in files[1:]:
+        _refuse_mismatch(files[0], file)
     tables = [file.rows for file in files]
     roles = tables[0].columns
     lengths = [len(table) for table in tables]
@@ -57,12 +59,14 @@ def joined(name: str, files: list[Interactions]) -> Dataset:
     )
 
 
-def _refuse_other_roles(files: list[Interactions]) -> None:
-    first = files[0]
-    for file in files[1:]:
-        if lacking := (set(file.roles) ^ set(first.roles)) - {"history"}:
-            role = min(lacking)
-            raise InputError(
-                f"only one of {first.source} and {file.source} has a {role} column; "
-                f"to do without, add `columns: {{{role}: false}}` to `dataset`"
-            )
+def _refuse_mismatch(first: Interactions, other: Interactions) -> None:
+    both = f"{first.source} and {other.source}"
+    if lacking := (set(first.roles) ^ set(other.roles)) - {"history"}:
+        role = min(lacking)
+        raise InputError(
+            f"only one of {both} has a {role} column; "
+            f"to do without, add `columns: {{{role}: false}}` to `dataset`"
+        )
+    for role in ("user", "item"):
+        ids = first.rows[role].cat.categories
+        refuse_respelling(ids, other.rows[role].cat.categories, role, both)

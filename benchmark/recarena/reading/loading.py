@@ -61,7 +61,8 @@ def load(
     del files
 
     doubts.refuse_placeholders(dataset, settings, session_column)
-    doubts.refuse_strangers(dataset, "items" in sources.beside)
+    if "items" not in sources.beside:
+        doubts.refuse_strangers(dataset)
     if counts_hits and filters.min_rating is None:
         dataset = doubts.with_zeros_checked(dataset)
     dataset = in_order(dataset, ties, seed, ordered)

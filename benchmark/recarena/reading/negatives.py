@@ -25,7 +25,7 @@ def read_negatives(
         table = formats.read_table(source, lambda line: is_header(line, columns), settings.encoding)
     if table.cells.empty:
         raise InputError(f"{table.source} has no rows")
-    if list(table.cells.columns) == ["user", "item"]:
+    if table.columns == ["user", "item"]:
         columns = Columns()
     elif table.cells.shape[1] == 2 and not table.has_header:
         is_swapped = (columns.user, columns.item) == (1, 0)

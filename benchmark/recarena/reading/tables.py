@@ -21,13 +21,15 @@ CONTINUED = "within a row that spans lines"
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    cells: (
-        pd.DataFrame
-    )  # indexed by line or row number; its columns are numbered if it has no header
+    cells: pd.DataFrame  # by line or row number; with no header, its columns are numbered
     source: str = "the DataFrame"  # for messages
     name: str = "a DataFrame"  # for boards, which are published, so never a whole path
     unit: str = "row"
     dropped: Counter[str] = field(default_factory=Counter)  # the lines that gave no row, by cause
+
+    @property
+    def columns(self) -> list[Hashable]:
+        return list(self.cells.columns)
 
     @property
     def has_header(self) -> bool:

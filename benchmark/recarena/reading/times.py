@@ -22,6 +22,8 @@ _WHOLE = r"-?\d{1,19}"
 _GROUPED = "-?\\d{1,3}(?:[,.' \u00a0\u202f]\\d{3}){2,}"  # 978,300,760
 _THREE_FIELDS = r"^(\d{1,2})[/.-](\d{1,2})[/.-](\d{2,4})\b"
 _UNMARKED = {8: ("%Y%m%d", "%d%m%Y", "%m%d%Y"), 14: ("%Y%m%d%H%M%S",)}  # by number of digits
+_DAYS = r"[345]\d{4}([.,]\d+)?"  # how a spreadsheet counts the days from 1982 to 2064
+_DAYS_TO_1970 = 25_569
 _NO_TIME = "is not a time; mend it, or do without times: `columns: {time: false}`"
 
 
@@ -30,23 +32,33 @@ def read_times(table: Table, column: Hashable, time_format: str | None = None) -
     cells = table.cells[column]
     if is_datetime64_any_dtype(cells):
         return _ticks(table, column, pd.to_datetime(cells, utc=True))
-    if time_format:
+    if time_format == "spreadsheet":
+        return _from_days(table, column)
+    if time_format and time_format != "number":
         return _ticks(table, column, _formatted(as_text(cells), time_format))
     if is_integer_dtype(cells) and not cells.hasnans:
-        return _from_whole(table, column, cells.to_numpy(np.int64))
+        numbers = cells.to_numpy(np.int64)
+        return numbers if time_format else _unmarked_dates(table, column, numbers)
+
     text = as_text(cells)
-    if not text.str.isdecimal().all():
+    is_whole = text.str.isdecimal().all()
+    if not is_whole:
         text = text.mask(text.str.fullmatch(_GROUPED), text.str.replace(r"[^\d-]", "", regex=True))
         text = text.str.replace(r"^(-?\d+)[.,]0*$", r"\1", regex=True)
-        if not text.str.fullmatch(_WHOLE).all():
-            if np.isfinite(as_numbers(text.head(1000))).mean() >= 0.5:
-                return _fractions(table, column, text)
-            return _ticks(table, column, _dates(table, column, text))
+        is_whole = text.str.fullmatch(_WHOLE).all()
+    if not is_whole and np.isfinite(as_numbers(text[text != ""].head(1000))).mean() < 0.5:
+        return _ticks(table, column, _dates(table, column, text))
+    if not time_format and text.head(1).str.fullmatch(_DAYS).all():
+        is_day = text.str.fullmatch(_DAYS).to_numpy()
+        if is_day.all():
+            _refuse_two_readings(table, column, is_day, ["spreadsheet", "number"])
+    if not is_whole:
+        return _fractions(table, column, text)
     try:
         numbers = text.astype("int64[pyarrow]").to_numpy(np.int64)
     except ValueError:
         table.refuse(column, ~(np.abs(as_numbers(text)) < 2.0**63), "does not fit in 64 bits")
-    return _from_whole(table, column, numbers)
+    return numbers if time_format else _unmarked_dates(table, column, numbers)
 
 
 def in_one_unit(times: Array) -> Array:
@@ -62,7 +74,14 @@ def in_one_unit(times: Array) -> Array:
     return times * factors if factors.all() else times
 
 
-def _from_whole(table: Table, column: Hashable, numbers: Array) -> Array:
+def _from_days(table: Table, column: Hashable) -> Array:
+    days = as_numbers(table.cells[column])
+    if (is_bad := ~(np.abs(days) < 10**6)).any():
+        table.refuse(column, is_bad, _NO_TIME)
+    return np.asarray(np.rint((days - _DAYS_TO_1970) * 86_400), np.int64)
+
+
+def _unmarked_dates(table: Table, column: Hashable, numbers: Array) -> Array:
     """Numbers that all spell dates, such as 20201113, are dates."""
     width = len(str(numbers.max(initial=0)))
     width += width % 2  # a number has lost its leading zero

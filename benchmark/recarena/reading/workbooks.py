@@ -34,7 +34,8 @@ def _sheets(data: bytes) -> dict[str, list[list[str]]]:
     try:
         book = CalamineWorkbook.from_filelike(BytesIO(data))
         for title in book.sheet_names:
-            rows = book.get_sheet_by_name(title).to_python(skip_empty_area=False)
+            sheet = book.get_sheet_by_name(title, load_merged_cells=False)
+            rows = sheet.to_python(skip_empty_area=False)
             sheets[title] = [[_cell_text(cell) for cell in row] for row in rows]
     except CalamineError as error:
         raise InputError(f"it is not a workbook: {error}") from None
