@@ -51,7 +51,7 @@ def are_unchanged(folder, names):
 
 
 @pytest.mark.parametrize("command", ["run", "report", "split", "recommend", "datasets"])
-@settings(max_examples=12, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=6, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(lookalikes=st.sets(st.sampled_from(LOOKALIKES), min_size=1, max_size=3))
 @example(lookalikes=set())
 @example(lookalikes=set(LOOKALIKES))

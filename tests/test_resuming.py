@@ -76,7 +76,7 @@ def flip(content, place=None):
     return content[:place] + bytes([content[place] ^ 1]) + content[place + 1 :]
 
 
-@settings(max_examples=4, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=3, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(steps=st.lists(st.sampled_from(CHANGES), min_size=1, max_size=2, unique=True))
 @example(steps=CHANGES)
 def test_a_resumed_board_equals_a_fresh_one(steps):

@@ -244,6 +244,8 @@ def test_one_target_after_rows_in_the_order_of_their_ids_is_no_sequence():
     files["test"] = files["test"].drop_duplicates("user")
     assert "validation is a random one" in told(experiment(files))
     assert "validation is the last one" in told(experiment(files | {"ordered": True}))
+    highest = files["test"].assign(item="1000")
+    assert "validation is the last one" in told(experiment(files | {"test": highest}))
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from recarena.api.arrays import Array, read_only
-from recarena.data.dataset import PART_NAMES, TEST, TRAIN, Dataset, Rows
+from recarena.data.dataset import PART_NAMES, TEST, TRAIN, Dataset, Ids, Rows
 from recarena.errors import InputError
 
 Ties = Literal["hash", "file"]
@@ -73,16 +73,23 @@ def _sign_of_sets(dataset: Dataset) -> str | None:
         return None
     if np.bincount(rows.users[rows.parts == TEST]).max(initial=0) > 1:
         return "a user has several test rows"
-    trained = np.flatnonzero(rows.parts == TRAIN)
-    trained = trained[np.argsort(rows.users[trained], kind="stable")]
-    is_same_user = np.diff(rows.users[trained]) == 0
-    ids = dataset.item_ids
-    for id_order in (ids.in_reading_order(), np.argsort(ids.names)):  # as numbers, and as text
-        places = np.argsort(id_order)[rows.items[trained]]
+    is_trained = rows.parts == TRAIN
+    # A target that is always its user's highest id was taken from the end of that order.
+    is_taken_from_end = not is_trained.all() and _stand_in_id_order(rows, dataset.item_ids)
+    if _stand_in_id_order(rows.take(is_trained), dataset.item_ids) and not is_taken_from_end:
+        return "each user's rows stand in the order of their item ids"
+    return None
+
+
+def _stand_in_id_order(rows: Rows, item_ids: Ids) -> bool:
+    by_user = np.argsort(rows.users, kind="stable")
+    is_same_user = np.diff(rows.users[by_user]) == 0
+    for id_order in (item_ids.in_reading_order(), np.argsort(item_ids.names)):  # numbers, text
+        places = np.argsort(id_order)[rows.items[by_user]]
         steps = np.diff(places)[is_same_user]
         if (steps >= 0).all() and np.count_nonzero(steps) >= _LEAST_STEPS:
-            return "each user's rows stand in the order of their item ids"
-    return None
+            return True
+    return False
 
 
 def _time_order(dataset: Dataset, ties: Ties, seed: int) -> Array:

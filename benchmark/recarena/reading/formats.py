@@ -16,6 +16,7 @@ from recarena.reading import delimited, files, json_lines, workbooks
 from recarena.reading.dialect import SEPARATORS, find_dialect
 from recarena.reading.tables import EMPTY, IsHeader, Table
 
+NAME = "recarena name"  # in a DataFrame's `attrs`: what a board calls it
 _PARQUET = (".parquet", ".pq")
 BINARY_SUFFIXES = (*_PARQUET, *workbooks.SUFFIXES)
 JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
@@ -57,7 +58,8 @@ def read_table(
 
 def _from_frame(frame: pd.DataFrame) -> Table:
     cells = frame.reset_index(drop=not any(frame.index.names))
-    return Table(cells).without(cells.isna().all(axis=1).to_numpy(), EMPTY)
+    name = frame.attrs.get(NAME, Table.name)
+    return Table(cells, name=name).without(cells.isna().all(axis=1).to_numpy(), EMPTY)
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from recarena.api.tables import Tables
 from recarena.data.dataset import TEST, TRAIN, VALID
 from recarena.errors import InputError
 from recarena.reading import downloads, layouts
+from recarena.reading.formats import NAME
 from recarena.reading.settings import DataSettings
 from recarena.reading.sources import Source, Sources
 from recarena.registry import Registry
@@ -24,6 +25,9 @@ def named_sources(name: str, settings: DataSettings, registry: Registry) -> Sour
         beside = _files_beside(spec, folder, file)
         return Sources(name, settings, {TRAIN: folder / file}, beside, notes)
     tables = _run_reader(spec.target, folder, notes)
+    for role, table in vars(tables).items():
+        if table is not None:
+            table.attrs[NAME] = f"the {'interactions' if role == 'ratings' else role} table"
     parts = {TRAIN: tables.ratings, VALID: tables.valid, TEST: tables.test}
     others = {"users": tables.users, "items": tables.items, "tags": tables.tags}
     return Sources(

@@ -21,7 +21,11 @@ _LAST_DATE = 10**10
 _WHOLE = r"-?\d{1,19}"
 _GROUPED = "-?\\d{1,3}(?:[,.' \u00a0\u202f]\\d{3}){2,}"  # 978,300,760
 _THREE_FIELDS = r"^(\d{1,2})[/.-](\d{1,2})[/.-](\d{2,4})\b"
-_UNMARKED = {8: ("%Y%m%d", "%d%m%Y", "%m%d%Y"), 14: ("%Y%m%d%H%M%S",)}  # by number of digits
+_UNMARKED = {  # by number of digits
+    6: ("%y%m%d", "%d%m%y", "%m%d%y"),
+    8: ("%Y%m%d", "%d%m%Y", "%m%d%Y"),
+    14: ("%Y%m%d%H%M%S",),
+}
 _DAYS = r"[345]\d{4}([.,]\d+)?"  # how a spreadsheet counts the days from 1982 to 2064
 _DAYS_TO_1970 = 25_569
 _NO_TIME = "is not a time; mend it, or do without times: `columns: {time: false}`"
@@ -96,6 +100,10 @@ def _unmarked_dates(table: Table, column: Hashable, numbers: Array) -> Array:
         return bool(dates(some, form).dt.year.between(1900, 2100).all())
 
     forms = [form for form in _UNMARKED[width] if fits(numbers[:100], form) and fits(numbers, form)]
+    if width == 6 and forms:  # so few digits may also be a counter
+        if forms == ["%y%m%d"]:  # which sorts as its number does
+            return numbers
+        forms.append("number")
     if len(forms) > 1:
         _refuse_two_readings(table, column, numbers > 0, forms)
     return _ticks(table, column, dates(numbers, forms[0])) if forms else numbers

@@ -6,6 +6,7 @@ from recarena.errors import at
 from recarena.protocol.experiment import Experiment
 from recarena.protocol.fixed_negatives import FixedNegatives
 from recarena.protocol.protocol import Protocol
+from recarena.protocol.tasks import TASKS
 from recarena.reading.loading import load
 from recarena.reading.negatives import read_negatives
 from recarena.registry import Registry
@@ -17,7 +18,13 @@ from recarena.suite.schema import Suite
 def dataset_of(suite: Suite, registry: Registry) -> Dataset:
     split = suite.split
     dataset = load(
-        suite.dataset, suite.filters, split.ties, split.seed, registry, suite.target_events
+        suite.dataset,
+        suite.filters,
+        split.ties,
+        split.seed,
+        registry,
+        suite.target_events,
+        counts_hits=TASKS[suite.task].predicts == "lists",
     )
     with at("target_events"):
         dataset = with_target_events(dataset, suite.target_events)
