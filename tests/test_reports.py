@@ -96,7 +96,7 @@ def test_names_stay_text_in_markdown_and_csv(main):
     page = BeautifulSoup(html, "html.parser")
     assert ODD_NAME in [cell.text for cell in page.table.find_all("td")]
     assert page.find_all("script") == []
-    assert page.find("code").text == "ties: hash"
+    assert "ties: hash" in [code.text for code in page.find_all("code")]
     assert "'" + ODD_NAME in board(main).index
 
 
@@ -105,7 +105,7 @@ def test_names_stay_text_in_html_and_pictures(main):
     page = BeautifulSoup(text_of(main / "leaderboard.html"), "html.parser")
     assert ODD_NAME in [cell.text for cell in page.table.find_all("td")]
     assert len(page.find_all("script")) == 1  # our own
-    assert page.find("code").text == "ties: hash"
+    assert "ties: hash" in [code.text for code in page.find_all("code")]
     picture = ElementTree.parse(main / "scores.svg").getroot()
     assert ODD_NAME[:15] in "".join(picture.itertext())
 
