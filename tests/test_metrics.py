@@ -14,9 +14,12 @@ from helpers import (
     random_rows,
     with_features,
 )
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy.spatial.distance import cosine
 from sklearn import metrics as sk
 
+from recarena.api.randomness import mix
 from recarena.errors import ContractError
 from recarena.evaluation.lists import best
 from recarena.testing import planted
@@ -105,6 +108,21 @@ def test_the_top_of_a_list_is_the_start_of_the_whole_list_under_ties(seed):
     for depth in (1, 7, 25):
         top, _ = best(items, scores, depth, keys)
         assert np.array_equal(top, whole[:, :depth])
+
+
+@settings(max_examples=40)
+@given(st.integers(0, 10**6), st.integers(1, 3000), st.integers(1, 120), st.floats(0, 1))
+def test_the_best_items_are_those_of_a_plain_sort(seed, n_items, depth, share_of_ties):
+    rng = np.random.default_rng(seed)
+    tied = rng.choice([-np.inf, 0.0, 0.99], (5, n_items), p=[0.3, 0.69, 0.01])
+    scores = np.where(rng.random(tied.shape) < share_of_ties, tied, rng.random(tied.shape))
+    items = np.tile(np.arange(n_items), (5, 1))
+    keys = rng.integers(2**63, size=5).astype(np.uint64)
+    found, _ = best(items, scores, depth, keys)
+    for row in range(5):
+        order = np.lexsort((mix(keys[[row]], items[row]), -scores[row]))
+        expected = order[np.isfinite(scores[row, order])][:depth]
+        assert found[row].tolist() == [*expected, *[-1] * (depth - len(expected))]
 
 
 def test_scores_that_differ_beyond_float32_do_not_tie():

@@ -10,8 +10,6 @@ from recarena.api.randomness import mix
 from recarena.errors import ContractError
 from recarena.evaluation.scoring import batches, checked, clipped, score_catalogue, score_sample
 
-_LAST = np.iinfo(np.uint64).max  # in the random order of tied items
-
 
 def top_lists(
     model: Model, cases: Cases, candidates: Ragged | None, n_items: int, depth: int
@@ -49,6 +47,7 @@ def best(items: Array, scores: Array, depth: int, keys: Array) -> tuple[Array, A
         Items and scores, both [B, depth]. A short list ends in -1 and minus infinity.
     """
     if depth < scores.shape[1]:
+        items, scores = _contenders(items, scores, depth)
         items, scores = _pick(items, scores, _columns_of_best(items, scores, depth, keys))
     order = np.lexsort((mix(keys[:, None], items), -scores))
     items, scores = _pick(items, scores, order)
@@ -63,19 +62,38 @@ def _pick(items: Array, scores: Array, columns: Array) -> tuple[Array, Array]:
     return np.take_along_axis(items, columns, 1), np.take_along_axis(scores, columns, 1)
 
 
+def _contenders(items: Array, scores: Array, depth: int) -> tuple[Array, Array]:
+    """Narrower arrays that still hold each row's best, unless too many items tie."""
+    is_contender = scores >= _lower_bounds(scores, depth)[:, None]
+    if np.count_nonzero(is_contender) > scores.size // 4:
+        return items, scores
+    cells = np.flatnonzero(is_contender)
+    rows, columns = np.divmod(cells, scores.shape[1])
+    kept = Ragged.grouped(scores.take(cells), rows, len(scores))
+    width = int(kept.lengths.max())
+    return kept.over(items[rows, columns]).padded(width), kept.padded(width, -np.inf)
+
+
 def _columns_of_best(items: Array, scores: Array, depth: int, keys: Array) -> Array:
-    """[B, depth], in no order. Only the items that tie for the last place are hashed."""
+    """[B, depth], in no order. Items that are level with the last place draw lots for it."""
+    last_place = np.sort(scores, axis=1)[:, -depth, None]  # np.partition is slow among ties
+    standing = (scores <= last_place).astype(np.uint8) + (scores < last_place)  # 0, 1 or 2
+    lots = mix(keys[:, None], items)
+    lots >>= np.uint64(2)
+    lots |= standing.astype(np.uint64) << np.uint64(62)
+    return np.argpartition(lots, depth - 1, axis=1)[:, :depth]
+
+
+def _lower_bounds(scores: Array, depth: int) -> Array:
+    """For each row, a score that at least `depth` items reach, and not many more.
+
+    It is the `depth`-th highest of the maxima of some groups of columns. Finding those is several
+    times faster than partitioning whole rows.
+    """
     n_rows, width = scores.shape
-    least = np.partition(scores, -depth, axis=1)[:, -depth]
-    cells = np.flatnonzero(scores >= least[:, None])
-    rows, columns = np.divmod(cells, width)
-    if len(cells) == n_rows * depth:
-        return np.asarray(columns.reshape(n_rows, depth))
-    is_tied = scores.take(cells) == least[rows]
-    luck = Ragged.grouped(mix(keys[rows], items[rows, columns]) * is_tied, rows, n_rows)
-    luckiest = np.argpartition(luck.padded(int(luck.lengths.max()), _LAST), depth - 1, axis=1)
-    first_cells = np.cumsum(luck.lengths) - luck.lengths
-    return np.asarray(columns[first_cells[:, None] + luckiest[:, :depth]])
+    n_groups = min(width, max(4 * depth, 256))
+    grouped = scores[:, : width - width % n_groups].reshape(n_rows, -1, n_groups)
+    return np.partition(grouped.max(axis=1), -depth, axis=1)[:, -depth]
 
 
 def reranked(reranker: Reranker, queries: Queries, items: Array, scores: Array) -> Array:

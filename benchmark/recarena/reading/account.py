@@ -92,4 +92,6 @@ def _span(times: Array) -> str:
 
 def coverage(table: Table, ids: Array, role: str) -> str:
     n_lacking = int((~pd.Index(ids, dtype="str").isin(table.cells.index)).sum())
+    if not n_lacking:
+        return f"{table.name} has a row for every {role}"
     return f"{table.name} has no row for {n_lacking:,} of {counted(len(ids), role)}"
