@@ -111,11 +111,11 @@ def test_the_top_of_a_list_is_the_start_of_the_whole_list_under_ties(seed):
 
 
 @settings(max_examples=40)
-@given(st.integers(0, 10**6), st.integers(1, 3000), st.integers(1, 120), st.floats(0, 1))
-def test_the_best_items_are_those_of_a_plain_sort(seed, n_items, depth, share_of_ties):
+@given(st.integers(0, 10**6), st.integers(1, 3000), st.integers(1, 120), st.integers(0, 100))
+def test_the_best_items_are_those_of_a_plain_sort(seed, n_items, depth, percent_tied):
     rng = np.random.default_rng(seed)
     tied = rng.choice([-np.inf, 0.0, 0.99], (5, n_items), p=[0.3, 0.69, 0.01])
-    scores = np.where(rng.random(tied.shape) < share_of_ties, tied, rng.random(tied.shape))
+    scores = np.where(rng.random(tied.shape) < percent_tied / 100, tied, rng.random(tied.shape))
     items = np.tile(np.arange(n_items), (5, 1))
     keys = rng.integers(2**63, size=5).astype(np.uint64)
     found, _ = best(items, scores, depth, keys)

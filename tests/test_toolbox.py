@@ -194,3 +194,16 @@ def test_a_missing_gpu_is_named():
 )
 def test_models_keep_the_contract_on_cuda(name):
     check_model(name, device="cuda")
+
+
+def test_a_fit_leaves_the_callers_arithmetic_as_it_was():
+    def keeps_denormals():
+        return np.finfo(float).smallest_normal / 2 > 0
+
+    model = make("bpr", epochs=2)
+    list(model.fit(TRAIN, Context()))
+    assert keeps_denormals()
+    stopped_early = model.fit(TRAIN, Context())
+    next(stopped_early)
+    stopped_early.close()
+    assert keeps_denormals()

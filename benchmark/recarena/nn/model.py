@@ -212,8 +212,6 @@ class NeuralModel(Model):
         """
         torch.manual_seed(context.seed)
         torch.set_num_threads(context.threads)
-        # The optimizer's moments of rarely used rows decay into denormal numbers, which are slow.
-        torch.set_flush_denormal(True)
         self.train = train
         self.context = context
         self.rng = np.random.default_rng(context.seed)
@@ -224,10 +222,15 @@ class NeuralModel(Model):
 
     def fit(self, train: Train, context: Context) -> Iterator[float]:
         """Call `prepare`, then train, and yield each epoch's mean loss."""
-        self.prepare(train, context)
-        yield from train_epochs(
-            self.network, self.optimizer(), self.batches, self.loss, self.params, self.device
-        )
+        # The optimizer's moments of rarely used rows decay into denormal numbers, which are slow.
+        torch.set_flush_denormal(True)
+        try:
+            self.prepare(train, context)
+            yield from train_epochs(
+                self.network, self.optimizer(), self.batches, self.loss, self.params, self.device
+            )
+        finally:
+            torch.set_flush_denormal(False)  # the switch also changes the caller's own arithmetic
 
     @torch.no_grad()
     def score(self, queries: Queries, items: Array) -> Array:
