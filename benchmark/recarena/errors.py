@@ -2,7 +2,7 @@
 
 import os
 import traceback
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
 from pathlib import Path
@@ -69,6 +69,11 @@ def refuse_unknown(kind: str, given: Iterable[object], known: Iterable[str]) -> 
     for name in given:
         if name not in known:
             raise Mistake(unknown(kind, name, known), stray_key=str(name))
+
+
+def refuse_repeats(values: Sequence[object]) -> None:
+    if len(set(values)) < len(values):
+        raise Mistake(f"{max(values, key=values.count)!r} is listed twice")
 
 
 @contextmanager

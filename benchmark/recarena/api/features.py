@@ -64,8 +64,7 @@ class Feature:
         ragged = self._values
         width = int(ragged.lengths.max(initial=1))
         padded = np.full((len(ragged), width), -1)
-        _, codes = ragged.flat()
-        padded[ragged.places()] = codes  # `Ragged.padded` would take thrice the memory
+        padded[ragged.places()] = ragged.values  # `Ragged.padded` would take thrice the memory
         return read_only(padded)
 
     @property
@@ -89,8 +88,7 @@ class Feature:
         """
         if self.kind != "multi":
             return (self.values,)
-        _, codes = self.codes.flat()
-        return self.codes.lengths, codes
+        return self.codes.lengths, self.codes.values
 
     def with_values(self, values: Array | Ragged) -> "Feature":
         """The same attribute of other users or items.

@@ -73,8 +73,7 @@ class Lists:
         return self.cases.targets.find(listed).reshape(self.items.shape)
 
     def _at_hits(self, of_targets: Ragged) -> Array:
-        _, values = of_targets.flat()
-        return np.where(self.hits, values[self._target_numbers], np.nan)
+        return np.where(self.hits, of_targets.values[self._target_numbers], np.nan)
 
 
 @dataclass(frozen=True, eq=False)

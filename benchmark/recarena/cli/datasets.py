@@ -29,7 +29,7 @@ def datasets(
     registry = open_registry()
     families = _families(registry)
     if name is None:
-        _list_all(registry)
+        _list_all(registry, families)
     elif name in families and name not in registry.datasets:
         _print_list([_row(spec) for spec in families[name]])
     else:
@@ -44,13 +44,13 @@ def _families(registry: Registry) -> dict[str, list[DatasetSpec]]:
     return dict(families)
 
 
-def _list_all(registry: Registry) -> None:
+def _list_all(registry: Registry, families: dict[str, list[DatasetSpec]]) -> None:
     """A family takes one line, and only those of its members that are at hand have their own."""
     from recarena.reading.downloads import find
 
     specs = [offer.spec for offer in registry.datasets.all()]
     rows = [_row(spec) for spec in specs if not spec.family or find(spec)]
-    for family, members in _families(registry).items():
+    for family, members in families.items():
         rows.append([family, "a family", f"`bench datasets {family}` lists its {len(members)}"])
     _print_list(sorted(rows))
 

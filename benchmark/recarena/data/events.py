@@ -21,18 +21,18 @@ def with_target_events(dataset: Dataset, names: Sequence[str]) -> Dataset:
             )
         return dataset
     counts = np.bincount(rows.events, minlength=len(dataset.event_names))
-    counted = {
+    count_of = {
         name: count for name, count in zip(dataset.event_names, counts, strict=True) if count
     }
-    listing = ", ".join(f"{name} ({count:,})" for name, count in counted.items())
+    tally = ", ".join(f"{name} ({count:,})" for name, count in count_of.items())
     if not names:
-        return dataset.noting(f"Events: {listing}. Any of them can be a target.")
+        return dataset.noting(f"Events: {tally}. Any of them can be a target.")
 
     for name in names:
-        if name.lower() not in map(str.lower, counted):
-            raise InputError(unknown("event", name, counted))
+        if name.lower() not in map(str.lower, count_of):
+            raise InputError(unknown("event", name, count_of))
     wanted = {name.lower() for name in names}
     is_wanted = np.array([name.lower() in wanted for name in dataset.event_names])
     is_target = read_only(is_wanted[rows.events] & rows.targets())
-    note = f"Events: {listing}. All are history, and only {' and '.join(names)} can be a target."
+    note = f"Events: {tally}. All are history, and only {' and '.join(names)} can be a target."
     return replace(dataset, rows=replace(rows, is_target=is_target)).noting(note)

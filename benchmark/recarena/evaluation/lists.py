@@ -53,9 +53,9 @@ def best(items: Array, scores: Array, depth: int, keys: Array) -> tuple[Array, A
     items, scores = _pick(items, scores, order)
     items = np.where(np.isfinite(scores), items, -1)
     missing = ((0, 0), (0, depth - scores.shape[1]))
-    return np.pad(items, missing, constant_values=-1), np.pad(
-        scores, missing, constant_values=-np.inf
-    )
+    items = np.pad(items, missing, constant_values=-1)
+    scores = np.pad(scores, missing, constant_values=-np.inf)
+    return items, scores
 
 
 def _pick(items: Array, scores: Array, columns: Array) -> tuple[Array, Array]:

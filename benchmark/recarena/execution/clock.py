@@ -27,8 +27,11 @@ class Progress:
     reranker: str | None = None  # the one at work, which is to blame if the worker dies
 
 
+Listener = Callable[[Progress], None]
+
+
 class Clock:
-    def __init__(self, limit: float, send: Callable[[Progress], None] = lambda _: None) -> None:
+    def __init__(self, limit: float, send: Listener = lambda _: None) -> None:
         self.limit = limit
         self._send = send
         self._started = self._reported = monotonic()

@@ -5,7 +5,7 @@ import pickle
 import threading
 import uuid
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ from recarena.api.cases import Stage
 from recarena.api.inputs import Context
 from recarena.errors import InputError
 from recarena.execution import machine
-from recarena.execution.clock import Progress
+from recarena.execution.clock import Listener, Progress
 from recarena.execution.jobs import Job
 from recarena.execution.outcomes import Outcome, failed
 from recarena.execution.workers import Worker
@@ -45,11 +45,11 @@ class Cluster:
         self.stages: Mapping[str, object] = {}  # by key; set once the data is ready
         self.slots = [Slot(self) for _ in range(sum(self.client.nthreads().values()))]
         self._topic = f"recarena-{uuid.uuid4().hex}"
-        self._listeners: dict[str, Callable[[Progress], None]] = {}
+        self._listeners: dict[str, Listener] = {}
         self._sent_stages: dict[str, Any] = {}
         self.client.subscribe_topic(self._topic, self._hear)
 
-    def run(self, job: Job, listen: Callable[[Progress], None]) -> Outcome:
+    def run(self, job: Job, listen: Listener) -> Outcome:
         self._listeners[job.key] = listen
         try:
             with _SHARING:
@@ -83,7 +83,7 @@ class Slot:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
 
-    def run(self, job: Job, listen: Callable[[Progress], None]) -> Outcome:
+    def run(self, job: Job, listen: Listener) -> Outcome:
         return self._cluster.run(job, listen)
 
 

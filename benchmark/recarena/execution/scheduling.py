@@ -6,7 +6,7 @@ from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from recarena.execution.clock import Progress
+from recarena.execution.clock import Listener, Progress
 from recarena.execution.jobs import Job
 from recarena.execution.outcomes import Outcome
 from recarena.execution.study import Study
@@ -18,7 +18,7 @@ _TICK_SECONDS = 0.2
 class Runner(Protocol):
     """A local worker, or a place on a cluster."""
 
-    def run(self, job: Job, listen: Callable[[Progress], None]) -> Outcome:
+    def run(self, job: Job, listen: Listener) -> Outcome:
         """Wait for the job, and pass on its progress."""
 
 

@@ -19,13 +19,12 @@ import psutil
 from joblib.externals.loky.backend.process import LokyProcess
 
 from recarena.api.inputs import Context
-from recarena.execution.clock import Clock, Progress
+from recarena.execution.clock import Clock, Listener, Progress
 from recarena.execution.jobs import Job
 from recarena.execution.outcomes import Outcome, failed, out_of_time, outcome_of_error
 from recarena.store.cache import Cache
 
 Result = TypeVar("Result")
-Listener = Callable[[Progress], None]
 
 _START_SECONDS = 180  # allowed for starting and importing, before a job's own clock runs
 _LEAVE_SECONDS = 2

@@ -183,7 +183,7 @@ def _first_positions(train: Train, users: Array, items: Array) -> Array:
     """[users, items]: where in the user's history the item first stands; infinity if nowhere."""
     histories = train.by_user.histories[users]
     owners, positions = histories.places()
-    _, seen_items = histories.flat()
+    seen_items = histories.values
     column_of = np.zeros(train.n_items, np.int32)  # column 0 collects all other items
     column_of[items] = np.arange(1, len(items) + 1)
     firsts = np.full((len(users), len(items) + 1), np.inf, np.float32)

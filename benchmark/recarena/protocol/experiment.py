@@ -36,6 +36,11 @@ class Experiment:
         return self.protocol.masks_seen(self.dataset)
 
     @property
+    def recommends_only_unseen(self) -> bool:
+        """The rating task masks nothing, but a list made from its scores leaves seen items out."""
+        return self.masks_seen or not self.protocol.makes_lists
+
+    @property
     def sizes(self) -> dict[str, int]:
         """Of the dataset, and of the first fold's parts."""
         dataset = self.dataset

@@ -22,15 +22,14 @@ def sample_negatives(sampler: Sampler, name: str, cases: Cases, train: Train) ->
         weights = _checked(sampler.item_weights(train), (train.n_items,))
         if cases.allowed is not None:
             weights = weights * cases.allowed
-        if sampler.query_weights(train, cases.queries.take(np.arange(1))) is None:
-            drawn = [
-                draw_negatives(keys[rows], _excluded(cases, rows), _whole(weights), size).padded(
-                    size
-                )
-                for rows in cases.seen.chunks()
-            ]
+        first_query = cases.queries.take(np.arange(1))
+        drawn = []
+        if sampler.query_weights(train, first_query) is None:  # all queries share the weights
+            weights = _whole(weights)
+            for rows in cases.seen.chunks():
+                negatives = draw_negatives(keys[rows], _excluded(cases, rows), weights, size)
+                drawn.append(negatives.padded(size))
         else:
-            drawn = []
             for rows in batches(len(cases), train.n_items):
                 factors = sampler.query_weights(train, cases.queries.take(rows))
                 own_weights = weights * _checked(factors, (len(rows), train.n_items))

@@ -13,7 +13,7 @@ from recarena.api.features import Feature, Features, Kind
 from recarena.data.features import categorical, multi_valued
 from recarena.errors import InputError
 from recarena.reading import cells
-from recarena.reading.columns import matches, plain
+from recarena.reading.columns import matches, plain, untyped
 from recarena.reading.formats import read_table
 from recarena.reading.layouts import read_headless
 from recarena.reading.settings import DataSettings
@@ -41,7 +41,7 @@ _KIND_BY_NAME: dict[str, Kind] = {
 
 
 def feature_name(column: Hashable) -> str:
-    name = re.sub(r"\W+", "_", re.sub(r":(token|float)(_seq)?$", "", str(column)).strip().lower())
+    name = re.sub(r"\W+", "_", untyped(column).strip().lower())
     return _SAME_AS.get(name, name)
 
 

@@ -46,9 +46,14 @@ USUAL_NAMES: dict[str, tuple[tuple[str, ...], ...]] = {
 }
 
 
+def untyped(name: object) -> str:
+    """A column's name without the type that RecBole's files add, as in `user_id:token`."""
+    return re.sub(r":(token|float)(_seq)?$", "", str(name))
+
+
 def plain(name: object) -> str:
     """`User ID`, `userId` and RecBole's `user_id:token` all become `userid`."""
-    return re.sub(r"[\W_]", "", re.sub(r":(token|float)(_seq)?$", "", str(name))).lower()
+    return re.sub(r"[\W_]", "", untyped(name)).lower()
 
 
 def setting(role: str, column: Hashable) -> str:

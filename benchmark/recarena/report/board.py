@@ -87,7 +87,7 @@ class Board:
     @property
     def budgets(self) -> dict[str, list[str]]:
         """The labels of the models that were offered each budget."""
-        return _grouped([(entry.budget, entry.label) for entry in self.results.entries])
+        return labels_by_key([(entry.budget, entry.label) for entry in self.results.entries])
 
     @property
     def hardware(self) -> dict[str, list[str]]:
@@ -95,7 +95,7 @@ class Board:
         pairs = []
         for entry in self.results.entries:
             pairs += [(run.fit.hardware, entry.label) for run in entry.runs]
-        return _grouped(pairs)
+        return labels_by_key(pairs)
 
     @property
     def versions(self) -> list[str]:
@@ -119,7 +119,7 @@ def _rank(rows: list[Row], protocol: ProtocolRecord) -> None:
         row.ties_best = bool(p_value >= ALPHA)
 
 
-def _grouped(pairs: list[tuple[str, str]]) -> dict[str, list[str]]:
+def labels_by_key(pairs: list[tuple[str, str]]) -> dict[str, list[str]]:
     """The distinct labels of each key, from pairs of a key and a label."""
     groups: dict[str, list[str]] = {}
     for key, label in dict.fromkeys(pairs):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from itertools import combinations
 
-from recarena.report.board import Board
+from recarena.report.board import Board, labels_by_key
 from recarena.store.records import Entry
 from recarena.text import counted
 
@@ -104,12 +104,9 @@ def _endings(entry: Entry, metric: str) -> list[str]:
 
 def _grouped(entries: Sequence[Entry], facts: Callable[[Entry], Iterable[str]]) -> list[str]:
     """A sentence for each fact, which starts with the models of which it is true."""
-    labels_of: dict[str, list[str]] = {}
-    for entry in entries:
-        for fact in facts(entry):
-            labels_of.setdefault(fact, []).append(entry.label)
+    pairs = [(fact, entry.label) for entry in entries for fact in facts(entry)]
     sentences = []
-    for fact, labels in labels_of.items():
+    for fact, labels in labels_by_key(pairs).items():
         subject = "Every finished model" if len(labels) == len(entries) else ", ".join(labels)
         sentences.append(f"{subject}: {fact}.")
     return sentences

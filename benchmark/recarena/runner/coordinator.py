@@ -169,7 +169,6 @@ class _Run:
             self.display.show(studies, running)
 
         if not all(study.is_done for study in studies):
-            self.pool.threads.submit(
-                import_module, "recarena.report.plots"
-            )  # slow, and needed last
+            # Matplotlib is slow to import, so that happens while the models train.
+            self.pool.threads.submit(import_module, "recarena.report.plots")
         run_studies(studies, self.pool.runners, self.pool.threads, self.display.finished, on_tick)

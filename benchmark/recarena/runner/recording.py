@@ -125,7 +125,7 @@ class Recorder:
         return Serving(
             task=protocol.task.name,
             liked=protocol.task.liked,
-            exclude_seen=self.measurer.experiment.masks_seen or not protocol.makes_lists,
+            exclude_seen=self.measurer.experiment.recommends_only_unseen,
             dataset=self.data_keys.dataset,
             stage=first_fold.testing if protocol.refit else first_fold.tuning,
             models=models,

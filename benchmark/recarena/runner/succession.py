@@ -13,11 +13,12 @@ from recarena.suite.file import SuiteFile
 from recarena.suite.plan import PlannedModel
 from recarena.suite.schema import Suite
 
+_FROM_PYTHON = "Python"  # the origin of a suite that has no file
 _GENERATIONS = 2  # boards whose cache files stay, so that undoing a change trains nothing
 
 
 def origin_of(file: SuiteFile) -> str:
-    return str(file.path.resolve()) if file.path else "Python"
+    return str(file.path.resolve()) if file.path else _FROM_PYTHON
 
 
 def earlier_additions(out: Path, suite: Suite, registry: Registry) -> list[str]:
@@ -77,9 +78,9 @@ class Successor:
             former_data = folder.results.protocol.identity["data"]
             return has_same_name and former_data == self.heading.protocol.identity["data"]
         if folder.marker.suite == self.origin:
-            return self.origin != "Python" or has_same_name
-        has_moved = folder.marker.suite != "Python" and not Path(folder.marker.suite).exists()
-        return has_moved and has_same_name and self.origin != "Python"
+            return self.origin != _FROM_PYTHON or has_same_name
+        has_moved = folder.marker.suite != _FROM_PYTHON and not Path(folder.marker.suite).exists()
+        return has_moved and has_same_name and self.origin != _FROM_PYTHON
 
     def _extends(self, folder: ResultsFolder, finished: list[str]) -> bool:
         """Whether it keeps the protocol, and every finished row with its settings."""

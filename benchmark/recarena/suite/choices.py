@@ -4,7 +4,7 @@ Each is a name, a block with parameters or, from Python, a class or an object.
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -13,7 +13,7 @@ from recarena.api.metric import MOST_K, BaseMetric, Metric, RatingMetric
 from recarena.api.sampler import MOST_NEGATIVES, Sampler
 from recarena.api.split import Split
 from recarena.api.task import Task
-from recarena.errors import InputError, Mistake, at, blaming
+from recarena.errors import InputError, Mistake, at, blaming, refuse_repeats
 from recarena.evaluation.metrics import MetricInfo, NamedMetric
 from recarena.protocol.protocol import FIXED, FULL, RATED, CandidateSet, Protocol
 from recarena.protocol.tasks import TASKS
@@ -126,7 +126,7 @@ def _candidate_sets(suite: Suite, task: Task, registry: Registry) -> tuple[Candi
     entries = suite.candidates or (FIXED if has_file else FULL,)
     candidate_sets = tuple(_candidate_set(entry, registry) for entry in entries)
     names = [candidate_set.name for candidate_set in candidate_sets]
-    _refuse_repeats(names)
+    refuse_repeats(names)
     not_from_the_file = names[1:] if has_file else names
     if FIXED in not_from_the_file or (has_file and names[0] == FULL):
         raise Mistake(
@@ -165,7 +165,7 @@ def _metrics(
         listed = [
             named_metric(one, task, registry) for one in suite.metrics or task.default_metrics
         ]
-        _refuse_repeats([metric.name for metric in listed])
+        refuse_repeats([metric.name for metric in listed])
     by_name = {metric.name: metric for metric in listed}
 
     wanted = suite.tuning.metric
@@ -218,8 +218,3 @@ def _with_k(choice: _Choice, offers: Offers[Any], needs_k: bool) -> _Choice:
     if k > MOST_K:
         raise Mistake(f"{text} is past the limit of k = {MOST_K:,}")
     return replace(choice, plugin=name, params={"k": k} | choice.params)
-
-
-def _refuse_repeats(names: Sequence[str]) -> None:
-    if len(set(names)) < len(names):
-        raise Mistake(f"{max(names, key=names.count)!r} is listed twice")

@@ -19,6 +19,7 @@ from recarena.api.settings import Settings
 from recarena.api.specs import TaskName
 from recarena.data.filters import Filters
 from recarena.data.ordering import Ties
+from recarena.errors import refuse_repeats
 from recarena.reading.settings import DataSettings
 from recarena.tuning.settings import Tuning
 from recarena.tuning.space import Space
@@ -127,6 +128,5 @@ class Suite(Settings):
     @field_validator("seeds")
     @classmethod
     def _distinct(cls, seeds: tuple[int, ...]) -> tuple[int, ...]:
-        if len(set(seeds)) < len(seeds):
-            raise ValueError(f"{max(seeds, key=seeds.count)} is listed twice")
+        refuse_repeats(seeds)
         return seeds

@@ -87,8 +87,8 @@ class GroupRatings:
         n_levels = len(self.levels)
         n_items = self.train.n_items
         group = self.train.by_user.take(users)
-        _, items = group.histories.flat()
-        _, ratings = group.ratings.flat()
+        items = group.histories.values
+        ratings = group.ratings.values
         from_top = n_levels - 1 - level_of(ratings, self.levels)
         counts = np.bincount(from_top * n_items + items, minlength=n_levels * n_items)
         return counts.reshape(n_levels, n_items)

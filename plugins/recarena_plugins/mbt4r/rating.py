@@ -55,7 +55,7 @@ class RatingHead:
     def _summary(self, known: Queries, shown: Array, device: torch.device) -> tuple[Tensor, Tensor]:
         """Each user's bias [B] and taste [B, D]."""
         owners, items = known.histories.flat()
-        _, ratings = known.ratings.flat()
+        ratings = known.ratings.values
         residuals = (ratings - self.item_means[items]) * shown
         counts = np.bincount(owners, shown, len(known)) + _PRIOR
         biases = np.bincount(owners, residuals, len(known)) / counts

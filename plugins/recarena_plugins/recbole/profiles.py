@@ -31,8 +31,8 @@ class Profiles:
         trained = train.by_user.take(queries.users)
         trained = trained.head(trained.histories.lengths * (queries.users != NEW_USER))
         owners, items = trained.histories.joined(queries.histories).flat()
-        _, ratings = trained.ratings.joined(queries.ratings).flat()
-        _, times = trained.times.joined(queries.times).flat()
+        ratings = trained.ratings.joined(queries.ratings).values
+        times = trained.times.joined(queries.times).values
 
         kept = last_occurrences(owners * train.n_items + items)
         kept = kept[np.lexsort([kept, times[kept], owners[kept]])]

@@ -78,7 +78,6 @@ def _identity(experiment: Experiment) -> dict[str, str]:
         {name: digest(*fold.test_negatives(name).flat()) for name in fold.testing.candidates}
         for fold in folds
     ]
-    is_masked = experiment.masks_seen or not protocol.makes_lists
     return {
         "task": protocol.task.identity,
         "data": _rows_in_any_order(experiment.dataset),
@@ -86,7 +85,7 @@ def _identity(experiment: Experiment) -> dict[str, str]:
         "candidates": digest(negatives),
         "candidate sets": ", ".join(protocol.candidate_names),
         "refit settings": str(protocol.refit).lower(),
-        "seen items": "masked" if is_masked else "ranked",
+        "seen items": "masked" if experiment.recommends_only_unseen else "ranked",
         "users without a history": "apart" if experiment.has_cold_users else "pooled",
         "features": _features(folds[0].testing.known, with_vectors=False),
         "cases": _cases(folds[0].division),
