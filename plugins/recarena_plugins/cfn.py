@@ -7,9 +7,11 @@ import numpy as np
 import torch
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 from torch import Tensor, nn
+from torch.nn.utils import fuse_linear_bn_eval
 
 from recarena import Array, Queries, Ragged, Train
 from recarena.nn import Count, NegativeSampler, NeuralModel, Rate, Size, Widths, binary_loss
+from recarena_plugins.all_pairs import mlp_of_all_pairs
 from recarena_plugins.baselines.neighbours import item_neighbours
 
 
@@ -116,6 +118,20 @@ class CFN(NeuralModel):
 
     def predict(self, queries: Queries, items: Tensor) -> Tensor:
         return self._logits(self._embed(queries.users, items))
+
+    def predict_all(self, queries: Queries) -> Tensor:
+        users = self.network["user"](self.tensor(queries.users))
+        return mlp_of_all_pairs(users, self.network["item"].weight, self._folded_layers())
+
+    def _folded_layers(self) -> list[tuple[Tensor, Tensor]]:
+        """The MLP's weights and biases. After training, a batch norm is linear and joins them."""
+        layers: list[nn.Linear] = []
+        for module in self.network["mlp"]:
+            if isinstance(module, nn.Linear):
+                layers.append(module)
+            elif isinstance(module, nn.BatchNorm1d):
+                layers[-1] = fuse_linear_bn_eval(layers[-1], module)
+        return [(layer.weight, layer.bias) for layer in layers]
 
     def item_vectors(self) -> Array:
         table: Tensor = self.network["item"].weight

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from recarena import Array, Queries, Train
 from recarena.nn import Count, NegativeSampler, Rate, Size, Widths, binary_loss
+from recarena_plugins.all_pairs import mlp_of_all_pairs
 from recarena_plugins.recbole.adapter import RecBoleNetwork
 from recarena_plugins.recbole.bridge import network_class
 
@@ -98,3 +99,22 @@ class NeuMF(NeuMFNetwork):
         negatives = self.sampler.draw(users, self.params.negatives, self.rng)
         items = np.hstack([self.train.items[batch, None], negatives])  # [B, 1 + negatives]
         return binary_loss(self.logits(self.tensor(users + 1), self.tensor(items + 1)))
+
+    def predict_all(self, queries: Queries) -> Tensor:
+        network = self.network
+        users = self.tensor(queries.users + 1)
+        output = network.predict_layer
+        size = self.params.hidden_size
+        factor_weights, mlp_weights = output.weight[:, :size], output.weight[:, size:]
+        hidden_layers = [
+            (layer.weight, layer.bias)
+            for layer in network.mlp_layers.mlp_layers
+            if isinstance(layer, nn.Linear)
+        ]
+        from_mlp = mlp_of_all_pairs(
+            network.user_mlp_embedding(users),
+            network.item_mlp_embedding.weight[1:],
+            [*hidden_layers, (mlp_weights, output.bias)],
+        )
+        user_factors = network.user_mf_embedding(users) * factor_weights  # [B, D]
+        return from_mlp.addmm_(user_factors, network.item_mf_embedding.weight[1:].T)

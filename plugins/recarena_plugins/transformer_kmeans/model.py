@@ -100,8 +100,8 @@ class TransformerKMeans(NextItemModel):
     def item_vectors(self) -> Array:
         return self.network.item.weight[1:].numpy(force=True)
 
-    def states(self, queries: Queries, candidates: Tensor) -> Tensor:
-        """Candidates [B, C] as item indices plus 1, or 0 for a blank -> states [B, C, 1 + D]."""
+    def _inputs(self, queries: Queries) -> tuple[Tensor, Tensor, Tensor]:
+        """What the network reads of the queries: `past`, `ratings` and `user`."""
         network = self.network
         users = self.known(queries.users)
         if network.training:
@@ -114,7 +114,11 @@ class TransformerKMeans(NextItemModel):
         past = self.tensor(queries.histories.padded(n_past, left=True) + 1)
         ratings = self.tensor(queries.ratings.padded(n_past, self.rating_mean, left=True))
         standardised = (ratings - self.rating_mean) / self.rating_std
-        states: Tensor = network(past, standardised, user, candidates)
+        return past, standardised, user
+
+    def states(self, queries: Queries, candidates: Tensor) -> Tensor:
+        """Candidates [B, C] as item indices plus 1, or 0 for a blank -> states [B, C, 1 + D]."""
+        states: Tensor = self.network(*self._inputs(queries), candidates)
         return states
 
     def state(self, queries: Queries) -> Tensor:
@@ -127,10 +131,26 @@ class TransformerKMeans(NextItemModel):
         logits = (states * F.embedding(items, self.item_table())).sum(2)  # [B, C]
         if self.objective == "next_item":
             return logits
-        return self.lowest_rating + self.rating_range * torch.sigmoid(logits + states[..., 0])
+        return self._as_ratings(logits + states[..., 0])
 
-    def predict_all(self, queries: Queries) -> None:
-        return None  # every candidate goes through the window
+    def predict_all(self, queries: Queries) -> Tensor:
+        table = self.item_table()
+        if self.objective == "next_item":
+            return self._all_logits(queries, table)
+        table[:, 0] += 1  # adds each state's first number to its logit, as `predict` does
+        return self._as_ratings(self._all_logits(queries, table))
+
+    def _all_logits(self, queries: Queries, table: Tensor) -> Tensor:
+        # Long windows take much memory, so the queries go through in chunks.
+        n_chunks = math.ceil(len(queries) * self.params.window / self.cells_per_call)
+        logits = []
+        for rows in np.array_split(np.arange(len(queries)), n_chunks):
+            past, ratings, user = self._inputs(queries.take(rows))
+            logits.append(self.network.all_logits(past, ratings, user, table))
+        return torch.cat(logits)
+
+    def _as_ratings(self, logits: Tensor) -> Tensor:
+        return self.lowest_rating + self.rating_range * torch.sigmoid(logits)
 
     def negatives(self, rows: Array) -> Array:
         """Items that compete with the targets of training rows [B], as [B, negatives]."""
