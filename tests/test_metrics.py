@@ -16,12 +16,15 @@ from helpers import (
 )
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import stats
 from scipy.spatial.distance import cosine
 from sklearn import metrics as sk
 
-from recarena.api.randomness import mix
+from recarena import Ragged
 from recarena.errors import ContractError
-from recarena.evaluation.lists import best
+from recarena.evaluation.lists import best_unmasked
+from recarena.evaluation.ties import item_words, lots_of
+from recarena.evaluation.top import best
 from recarena.testing import planted
 
 CONSTANT = Scorer(lambda queries, items: np.ones(items.shape))
@@ -103,26 +106,44 @@ def test_the_top_of_a_list_is_the_start_of_the_whole_list_under_ties(seed):
     scores = rng.choice([-np.inf, 0.0, 1.0, 2.0], (30, 40), p=[0.5, 0.3, 0.15, 0.05])
     items = np.tile(np.arange(40), (30, 1))
     keys = rng.integers(2**63, size=30).astype(np.uint64)
-    whole, whole_scores = best(items, scores, 40, keys)
+    whole, whole_scores = best(scores, 40, keys, items)
     assert np.array_equal(whole_scores, np.sort(scores)[:, ::-1])
     for depth in (1, 7, 25):
-        top, _ = best(items, scores, depth, keys)
+        top, _ = best(scores, depth, keys, items)
         assert np.array_equal(top, whole[:, :depth])
 
 
 @settings(max_examples=40)
-@given(st.integers(0, 10**6), st.integers(1, 3000), st.integers(1, 120), st.integers(0, 100))
+@given(st.integers(0, 10**6), st.integers(1, 20_000), st.integers(1, 120), st.integers(0, 100))
 def test_the_best_items_are_those_of_a_plain_sort(seed, n_items, depth, percent_tied):
     rng = np.random.default_rng(seed)
     tied = rng.choice([-np.inf, 0.0, 0.99], (5, n_items), p=[0.3, 0.69, 0.01])
     scores = np.where(rng.random(tied.shape) < percent_tied / 100, tied, rng.random(tied.shape))
     items = np.tile(np.arange(n_items), (5, 1))
     keys = rng.integers(2**63, size=5).astype(np.uint64)
-    found, _ = best(items, scores, depth, keys)
+    found, _ = best(scores, depth, keys)
+    assert np.array_equal(best(scores[:, ::-1], depth, keys, items[:, ::-1])[0], found)
     for row in range(5):
-        order = np.lexsort((mix(keys[[row]], items[row]), -scores[row]))
+        order = np.lexsort((lots_of(keys[[row]], item_words(items[row])), -scores[row]))
         expected = order[np.isfinite(scores[row, order])][:depth]
         assert found[row].tolist() == [*expected, *[-1] * (depth - len(expected))]
+
+
+def test_every_order_of_tied_items_is_as_likely():
+    keys = np.random.default_rng(0).integers(2**64, size=48_000, dtype=np.uint64)
+    lists, _ = best(np.zeros((len(keys), 50)), 50, keys)
+    assert stats.chisquare(np.bincount(lists[:, 0])).pvalue > 0.001
+    first_three = lists[lists < 3].reshape(-1, 3)
+    _, counts = np.unique(first_three, axis=0, return_counts=True)
+    assert len(counts) == 6
+    assert stats.chisquare(counts).pvalue > 0.001
+
+
+def test_masking_leaves_a_models_own_scores_as_they_were():
+    scores = np.array([[3.0, 2.0, 1.0], [3.0, 2.0, 1.0]])
+    lists, _ = best_unmasked(scores, Ragged.of([[0, 0], [1]]), 2, np.ones(2, np.uint64))
+    assert lists.tolist() == [[1, 2], [0, 2]]
+    assert scores.tolist() == [[3, 2, 1], [3, 2, 1]]
 
 
 def test_scores_that_differ_beyond_float32_do_not_tie():

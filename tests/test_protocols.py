@@ -111,7 +111,7 @@ def test_successive_cases_are_averaged_within_a_user_and_those_with_no_history_s
 def test_validation_samples_many_successive_cases_and_the_test_is_refused_past_its_limit(
     monkeypatch,
 ):
-    monkeypatch.setattr(folds, "MOST_SUCCESSIVE_VALID", 1)
+    monkeypatch.setattr(folds, "MOST_VALID", 1)
     data = experiment(LOG, split=CUTS)
     assert len(spelled(data, "tuning")) == 1
     assert len(spelled(data)) == 6

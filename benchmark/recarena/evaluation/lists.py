@@ -1,14 +1,25 @@
 """Making top lists."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from recarena.api.arrays import Array, Ragged
 from recarena.api.cases import Cases
 from recarena.api.inputs import Queries, Train
 from recarena.api.model import Model, Reranker
-from recarena.api.randomness import mix
 from recarena.errors import ContractError
-from recarena.evaluation.scoring import batches, checked, clipped, score_catalogue, score_sample
+from recarena.evaluation.scoring import (
+    batches,
+    catalogue_batches,
+    checked,
+    clipped,
+    score_catalogue,
+    score_sample,
+)
+from recarena.evaluation.top import best
+
+Top = tuple[Array, Array, Array]  # the numbers of some cases, their best items, and those scores
 
 
 def top_lists(
@@ -18,82 +29,44 @@ def top_lists(
 
     Without `candidates`, the whole catalogue is ranked.
     """
-    width = n_items if candidates is None else int(candidates.lengths.max())
-    masked = cases.masked
+    if candidates is None:
+        tops = _tops_of_catalogue(model, cases, n_items, depth)
+    else:
+        tops = _tops_of_samples(model, cases, candidates, depth)
     best_items = np.empty((len(cases), depth), np.int32)
     best_scores = np.empty((len(cases), depth))
-    for rows in batches(len(cases), width):
-        queries = cases.queries.take(rows)
-        if candidates is None:
-            items, scores = score_catalogue(model, queries, n_items, masked[rows])
-            if cases.allowed is not None:
-                scores[:, ~cases.allowed] = -np.inf
-        else:
-            items, scores = score_sample(model, queries, candidates[rows])
-        best_items[rows], best_scores[rows] = best(items, scores, depth, cases.keys[rows])
+    for rows, items, scores in tops:
+        best_items[rows] = items
+        best_scores[rows] = scores
     return best_items, best_scores
 
 
-def best(items: Array, scores: Array, depth: int, keys: Array) -> tuple[Array, Array]:
-    """The top of each row. Tied scores fall in an order that depends only on key and item.
-
-    Args:
-        items: [B, C].
-        scores: [B, C], with minus infinity where the item is no candidate.
-        depth: The length of each list.
-        keys: A random word for each row, [B].
-
-    Returns:
-        Items and scores, both [B, depth]. A short list ends in -1 and minus infinity.
-    """
-    if depth < scores.shape[1]:
-        items, scores = _contenders(items, scores, depth)
-        items, scores = _pick(items, scores, _columns_of_best(items, scores, depth, keys))
-    order = np.lexsort((mix(keys[:, None], items), -scores))
-    items, scores = _pick(items, scores, order)
-    items = np.where(np.isfinite(scores), items, -1)
-    missing = ((0, 0), (0, depth - scores.shape[1]))
-    items = np.pad(items, missing, constant_values=-1)
-    scores = np.pad(scores, missing, constant_values=-np.inf)
-    return items, scores
+def _tops_of_catalogue(model: Model, cases: Cases, n_items: int, depth: int) -> Iterator[Top]:
+    masked = cases.masked
+    for rows in catalogue_batches(len(cases), n_items):
+        scores = score_catalogue(model, cases.queries.take(rows), n_items)
+        if cases.allowed is not None:
+            scores = np.where(cases.allowed, scores, -np.inf)
+        yield rows, *best_unmasked(scores, masked[rows], depth, cases.keys[rows])
 
 
-def _pick(items: Array, scores: Array, columns: Array) -> tuple[Array, Array]:
-    return np.take_along_axis(items, columns, 1), np.take_along_axis(scores, columns, 1)
+def _tops_of_samples(model: Model, cases: Cases, candidates: Ragged, depth: int) -> Iterator[Top]:
+    for rows in batches(len(cases), int(candidates.lengths.max())):
+        items, scores = score_sample(model, cases.queries.take(rows), candidates[rows])
+        yield rows, *best(scores, depth, cases.keys[rows], items)
 
 
-def _contenders(items: Array, scores: Array, depth: int) -> tuple[Array, Array]:
-    """Narrower arrays that still hold each row's best, unless too many items tie."""
-    is_contender = scores >= _lower_bounds(scores, depth)[:, None]
-    if np.count_nonzero(is_contender) > scores.size // 4:
-        return items, scores
-    cells = np.flatnonzero(is_contender)
-    rows, columns = np.divmod(cells, scores.shape[1])
-    kept = Ragged.grouped(scores.take(cells), rows, len(scores))
-    width = int(kept.lengths.max())
-    return kept.over(items[rows, columns]).padded(width), kept.padded(width, -np.inf)
-
-
-def _columns_of_best(items: Array, scores: Array, depth: int, keys: Array) -> Array:
-    """[B, depth], in no order. Items that are level with the last place draw lots for it."""
-    last_place = np.sort(scores, axis=1)[:, -depth, None]  # np.partition is slow among ties
-    standing = (scores <= last_place).astype(np.uint8) + (scores < last_place)  # 0, 1 or 2
-    lots = mix(keys[:, None], items)
-    lots >>= np.uint64(2)
-    lots |= standing.astype(np.uint64) << np.uint64(62)
-    return np.argpartition(lots, depth - 1, axis=1)[:, :depth]
-
-
-def _lower_bounds(scores: Array, depth: int) -> Array:
-    """For each row, a score that at least `depth` items reach, and not many more.
-
-    It is the `depth`-th highest of the maxima of some groups of columns. Finding those is several
-    times faster than partitioning whole rows.
-    """
-    n_rows, width = scores.shape
-    n_groups = min(width, max(4 * depth, 256))
-    grouped = scores[:, : width - width % n_groups].reshape(n_rows, -1, n_groups)
-    return np.partition(grouped.max(axis=1), -depth, axis=1)[:, -depth]
+def best_unmasked(scores: Array, masked: Ragged, depth: int, keys: Array) -> tuple[Array, Array]:
+    """`best` of a catalogue's scores [B, n_items], without each row's masked items."""
+    # The array may be the model's own. Putting its scores back is far cheaper than copying it.
+    scores = np.require(scores, requirements=["C_CONTIGUOUS", "WRITEABLE"])
+    cells = masked.flat()
+    hidden = scores[cells]
+    try:
+        scores[cells] = -np.inf
+        return best(scores, depth, keys)
+    finally:
+        scores[cells] = hidden
 
 
 def reranked(reranker: Reranker, queries: Queries, items: Array, scores: Array) -> Array:

@@ -19,7 +19,7 @@ from recarena.protocol.protocol import FIXED, CandidateSet, Protocol
 from recarena.protocol.splits import Division
 from recarena.text import counted_with
 
-MOST_SUCCESSIVE_VALID = 10_000  # cases; they are ranked after every epoch of every trial
+MOST_VALID = 10_000  # cases with a list; they are ranked after every epoch of every trial
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,12 +55,10 @@ def make_fold(
     notes = list(notes_on_cases(test, train, division, protocol))
     if protocol.task.sets_cold_users_apart and valid.seen.lengths.any():
         valid = valid.take(np.flatnonzero(valid.seen.lengths))
-    if division.targets == "successive" and len(valid) > MOST_SUCCESSIVE_VALID:
-        notes.append(
-            f"Validation uses a fixed random {MOST_SUCCESSIVE_VALID:,} of its {len(valid):,} cases."
-        )
+    if protocol.makes_lists and len(valid) > MOST_VALID:
+        notes.append(f"Validation uses a fixed random {MOST_VALID:,} of its {len(valid):,} cases.")
         shuffled = np.argsort(mix(valid.keys, salt("validation sample", 0)))
-        valid = valid.take(np.sort(shuffled[:MOST_SUCCESSIVE_VALID]))
+        valid = valid.take(np.sort(shuffled[:MOST_VALID]))
 
     first_set = protocol.candidate_sets[0]
     test_negatives = {}

@@ -10,8 +10,8 @@ from recarena.api.arrays import Array
 from recarena.api.inputs import Queries
 from recarena.api.metric import MOST_K
 from recarena.errors import InputError
-from recarena.evaluation.lists import best, reranked
-from recarena.evaluation.scoring import batches, score_catalogue
+from recarena.evaluation.lists import best_unmasked, reranked
+from recarena.evaluation.scoring import catalogue_batches, score_catalogue
 from recarena.serving.items import ItemNames
 from recarena.serving.loading import FittedModel
 from recarena.serving.new_users import new_user_query
@@ -66,7 +66,7 @@ class Recommender:
         if not 1 <= k <= MOST_K:
             raise InputError(f"k must be from 1 to the limit of {MOST_K:,}")
         parts = []
-        for rows in batches(len(queries), self.fitted.train.n_items):
+        for rows in catalogue_batches(len(queries), self.fitted.train.n_items):
             top, scores = self._top(queries.take(rows), tie_keys[rows], k)
             owners, places = np.nonzero(top >= 0)
             listed = top[owners, places]
@@ -83,9 +83,9 @@ class Recommender:
         """The best items, [queries, k], padded with -1; and all scores, [queries, items]."""
         fitted = self.fitted
         masked = queries.histories if fitted.exclude_seen else queries.histories.tail(0)
-        items, scores = score_catalogue(fitted.model, queries, fitted.train.n_items, masked)
+        scores = score_catalogue(fitted.model, queries, fitted.train.n_items)
         depth = max(k, fitted.reranker.depth) if fitted.reranker else k
-        top, top_scores = best(items, scores, depth, tie_keys)
+        top, top_scores = best_unmasked(scores, masked, depth, tie_keys)
         if fitted.reranker:
             top = reranked(fitted.reranker, queries, top, top_scores)
         return top[:, :k], scores
