@@ -3,11 +3,15 @@
 import numpy as np
 import pytest
 from helpers import experiment, figures, fitted, make, random_rows, with_features
+from implicit.cpu.als import AlternatingLeastSquares
+from scipy.sparse import csr_array, csr_matrix
 from sklearn.linear_model import Ridge
 from sklearn.metrics.pairwise import cosine_similarity
 
 from recarena.nn import NeuralModel
 from recarena.testing import planted
+from recarena_plugins.baselines import ridge
+from recarena_plugins.baselines.neighbours import item_neighbours
 from recarena_plugins.models import MODELS
 
 N_USERS = 60
@@ -31,14 +35,67 @@ def test_ease_is_a_ridge_regression_of_each_item_on_the_others():
     expected = np.empty_like(MATRIX)
     for item in range(N_ITEMS):
         others = np.delete(MATRIX, item, axis=1)
-        ridge = Ridge(7, fit_intercept=False).fit(others, MATRIX[:, item])
-        expected[:, item] = ridge.predict(others)
+        regression = Ridge(7, fit_intercept=False).fit(others, MATRIX[:, item])
+        expected[:, item] = regression.predict(others)
     assert every_score("ease", l2=7) == pytest.approx(expected, abs=1e-5)
+
+
+def test_ease_with_a_tiny_penalty_inverts_a_matrix_that_is_nearly_singular():
+    twins = csr_array(np.hstack([MATRIX, MATRIX]), dtype=np.float32)
+    expected = np.linalg.inv(twins.T @ twins + 1e-6 * np.eye(2 * N_ITEMS))
+    assert ridge.inverse(twins, 1e-6, threads=1) == pytest.approx(expected, abs=1)
+
+
+def test_ease_on_a_large_catalogue_comes_near_the_exact_weights(monkeypatch):
+    exact = fitted("ease", DATA, l2=7).weights
+    monkeypatch.setattr(ridge, "MOST_DENSE_ITEMS", N_ITEMS - 1)
+    model = fitted("ease", DATA, l2=7)
+    assert model.weights.toarray() == pytest.approx(exact, abs=0.02)
+    assert model.remarks(TRAIN.by_user) == ["Each item keeps its 1,000 strongest weights."]
+
+
+def test_ease_keeps_the_strongest_weights_of_each_scored_item():
+    exact = fitted("ease", DATA, l2=7).weights
+    fourth = np.sort(np.abs(exact), axis=0)[-4]
+    kept = fitted("ease", DATA, l2=7, neighbours=4).weights.toarray()
+    assert kept == pytest.approx(exact * (np.abs(exact) >= fourth), abs=1e-6)
 
 
 def test_itemknn_sums_the_cosines_of_items():
     expected = MATRIX @ cosines_with_others(MATRIX.T)
-    assert every_score("itemknn", neighbours=100, shrink=0) == pytest.approx(expected, abs=1e-4)
+    plain = {"neighbours": 100, "shrink": 0, "asymmetry": 0.5, "damping": 0}
+    assert every_score("itemknn", **plain) == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_an_item_keeps_its_nearest_others_by_the_damped_and_asymmetric_cosine(threads):
+    sizes = MATRIX.sum(axis=0) + 2
+    shared = MATRIX.T @ (MATRIX / MATRIX.sum(axis=1, keepdims=True) ** 0.4)
+    similar = shared / np.outer(sizes**0.3, sizes**0.7) * (1 - np.eye(N_ITEMS))
+    found = item_neighbours(TRAIN, 5, 2, 0.7, 0.4, threads).toarray()
+    assert np.sort(found)[:, -6:] == pytest.approx(np.sort(similar)[:, -6:] * [0, 1, 1, 1, 1, 1])
+    assert found[found > 0] == pytest.approx(similar[found > 0])
+
+
+def test_ials_solves_a_users_factors_as_the_implicit_library_does():
+    model = fitted("ials", DATA, hidden_size=6, l2=2, confidence=9)
+    peer = AlternatingLeastSquares(6, regularization=2, alpha=9)
+    peer.item_factors = model.item_vectors().copy()
+    users = peer.recalculate_user(np.arange(N_USERS), csr_matrix(TRAIN.matrix()))
+    assert model.score_all(TRAIN.by_user) == pytest.approx(users @ peer.item_factors.T, abs=1e-3)
+
+
+def test_ials_reaches_the_loss_that_the_implicit_library_does():
+    def loss(users, items):
+        errors = (1 + 8 * MATRIX) * (MATRIX - users @ items.T) ** 2
+        return errors.sum() + 2 * ((users**2).sum() + (items**2).sum())
+
+    peer = AlternatingLeastSquares(6, regularization=2, alpha=9, iterations=40, random_state=0)
+    peer.fit(csr_matrix(TRAIN.matrix()), show_progress=False)
+    model = fitted("ials", DATA, hidden_size=6, l2=2, confidence=9, epochs=40)
+    items = model.item_vectors()
+    users = model.score_all(TRAIN.by_user) @ np.linalg.pinv(items.T)
+    assert loss(users, items) < 1.02 * loss(peer.user_factors, peer.item_factors)
 
 
 def test_userknn_sums_the_cosines_of_users_but_for_the_querys_own_norm():

@@ -1,12 +1,17 @@
 """EASE (Steck, 2019): a linear item-to-item model with a closed form."""
 
+from typing import Literal
+
 import numpy as np
-from pydantic import PositiveFloat
-from scipy.linalg import lapack
-from scipy.sparse import csr_array
+from pydantic import PositiveFloat, PositiveInt
+from scipy.sparse import csr_array, eye_array
 
 from recarena import Array, Context, Model, Queries, Train
+from recarena_plugins.baselines import ridge
 from recarena_plugins.baselines.profiles import ProfileModel
+from recarena_plugins.kernels.products import product
+
+_NEIGHBOURS_IN_A_LARGE_CATALOGUE = 1000
 
 
 class EASE(ProfileModel):
@@ -18,24 +23,55 @@ class EASE(ProfileModel):
 
     class Params(Model.Params):
         l2: PositiveFloat = 500.0
+        # How many weights each scored item keeps. If None, all, unless the catalogue is large.
+        neighbours: PositiveInt | Literal["all"] | None = None
 
     search = {"l2": {"low": 20.0, "high": 20_000.0, "log": True}}
 
+    weights: Array | csr_array  # [the user's item, the scored item]
+
     def fit(self, train: Train, context: Context) -> None:
-        purpose = f"EASE's matrix of {train.n_items:,} by {train.n_items:,} items"
-        context.reserve(20 * train.n_items**2, purpose)
         self.train = train
-        matrix = train.matrix()
-        gram = (matrix.T @ matrix).astype(np.float64).toarray(order="F")
-        gram[np.diag_indices_from(gram)] += self.params.l2
-        # Invert in place by Cholesky, which gives only the upper triangle of P.
-        factor, _ = lapack.dpotrf(gram, overwrite_a=True)
-        upper, _ = lapack.dpotri(factor, overwrite_c=True)
-        upper = upper.astype(np.float32)
-        self.weights: Array = np.ascontiguousarray((upper + upper.T) / -upper.diagonal())
-        np.fill_diagonal(self.weights, 0)
+        neighbours = self.params.neighbours
+        if neighbours is None and train.n_items > ridge.MOST_DENSE_ITEMS:
+            neighbours = _NEIGHBOURS_IN_A_LARGE_CATALOGUE
+        self.n_kept = None if neighbours == "all" else neighbours
+        if self.n_kept is None:
+            self.weights = self._all_weights(context)
+        else:
+            self.weights = self._strongest_weights(self.n_kept, context)
+
+    def _all_weights(self, context: Context) -> Array:
+        n_items = self.train.n_items
+        context.reserve(12 * n_items**2, f"EASE's matrix of {n_items:,} by {n_items:,} items")
+        weights = ridge.inverse(self.train.matrix(), self.params.l2, context.threads)
+        weights /= -weights.diagonal()
+        np.fill_diagonal(weights, 0)
+        return weights
+
+    def _strongest_weights(self, count: int, context: Context) -> csr_array:
+        n_items = self.train.n_items
+        context.reserve(32 * n_items * min(count, n_items), "EASE's table of item neighbours")
+        solve = ridge.solver(self.train.matrix(), self.params.l2, context.threads)
+        identity = eye_array(n_items, dtype=np.float32, format="csr")
+
+        def weights_of(scored: Array) -> Array:
+            rows = solve(identity[scored])  # of P
+            own_cells = np.arange(len(scored)), scored
+            rows /= -rows[own_cells][:, None]
+            rows[own_cells] = 0
+            return rows
+
+        return csr_array(ridge.strongest(weights_of, n_items, count, context.threads).T)
+
+    def remarks(self, queries: Queries) -> list[str]:
+        if self.n_kept is None:
+            return []
+        return [f"Each item keeps its {self.n_kept:,} strongest weights."]
 
     def predict_all(self, profiles: csr_array) -> Array:
+        if isinstance(self.weights, csr_array):
+            return product(profiles, self.weights)
         return np.asarray(profiles @ self.weights)
 
     def predict(self, queries: Queries, profiles: csr_array, items: Array) -> Array:

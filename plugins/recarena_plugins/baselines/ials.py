@@ -1,15 +1,17 @@
-"""Implicit ALS (Hu, Koren and Volinsky, 2008), from the `implicit` library."""
+"""Implicit ALS (Hu, Koren and Volinsky, 2008), solved by conjugate gradients."""
 
 from typing import Annotated
 
 import numpy as np
-from implicit.cpu.als import AlternatingLeastSquares
 from pydantic import Field, PositiveFloat, PositiveInt
-from scipy.sparse import csr_array, csr_matrix
-from threadpoolctl import threadpool_limits
+from scipy.sparse import csr_array
 
 from recarena import Array, Context, Model, Queries, Train
 from recarena_plugins.baselines.profiles import ProfileModel
+from recarena_plugins.kernels.least_squares import improve
+
+_STEPS_IN_TRAINING = 1  # the other side is about to move, so an exact solution would be wasted
+_STEPS_IN_SCORING = 30
 
 
 class IALS(ProfileModel):
@@ -32,33 +34,48 @@ class IALS(ProfileModel):
 
     def fit(self, train: Train, context: Context) -> None:
         self.train = train
-        params = self.params
-        size = params.hidden_size
-        # The factors and the draws that start them, and a system of equations for each thread.
-        n_numbers = 2 * (train.n_users + train.n_items) * size + (context.threads + 2) * size**2
+        self.threads = context.threads
+        size = self.params.hidden_size
+        n_numbers = 2 * (train.n_users + train.n_items) * size + 8 * size**2
         context.reserve(4 * n_numbers, f"A table of {size:,} factors for each user and item")
-        with threadpool_limits(1, "blas"):  # implicit runs its own threads
-            self.als = AlternatingLeastSquares(
-                params.hidden_size,
-                params.l2,
-                params.confidence,
-                iterations=params.epochs,
-                num_threads=context.threads,
-                random_state=context.seed,
-            )
-            self.als.fit(csr_matrix(train.matrix()), show_progress=False)
+        by_user = train.matrix()
+        by_item = csr_array(by_user.T)
+        rng = np.random.default_rng(context.seed)
+        users = np.zeros((train.n_users, size), np.float32)
+        items = 0.1 * rng.standard_normal((train.n_items, size), np.float32)
+        for _ in range(self.params.epochs):
+            users, items = self._improved(users, by_user, items)
+            items, users = self._improved(items, by_item, users)
+        self.diagonal, axes = self._principal_axes(items)
+        self.items: Array = items @ axes
+        self.columns = np.ascontiguousarray(self.items.T)  # BLAS multiplies this way round faster
+
+    def _principal_axes(self, vectors: Array) -> tuple[Array, Array]:
+        """The axes [D, D] in which V'V + l2 I is diagonal, after that diagonal [D]."""
+        variances, axes = np.linalg.eigh(vectors.T @ vectors)
+        return variances.clip(0) + np.float32(self.params.l2), axes
+
+    def _improved(self, vectors: Array, seen: csr_array, others: Array) -> tuple[Array, Array]:
+        """One side's better vectors, and the other's. Turning both alike changes no score."""
+        diagonal, axes = self._principal_axes(others)
+        vectors, others = vectors @ axes, others @ axes
+        extra = self.params.confidence - 1
+        improve(vectors, seen, others, diagonal, extra, _STEPS_IN_TRAINING, self.threads)
+        return vectors, others
 
     def _users(self, profiles: csr_array) -> Array:
         """Solved afresh, so that the latest rows of a history count."""
-        rows = np.arange(profiles.shape[0])
-        return np.asarray(self.als.recalculate_user(rows, csr_matrix(profiles)))
+        users = np.zeros((profiles.shape[0], self.params.hidden_size), np.float32)
+        extra = self.params.confidence - 1
+        improve(users, profiles, self.items, self.diagonal, extra, _STEPS_IN_SCORING, threads=1)
+        return users
 
     def predict(self, queries: Queries, profiles: csr_array, items: Array) -> Array:
         candidates = self.item_vectors()[items]
         return np.asarray(np.einsum("bd,bcd->bc", self._users(profiles), candidates))
 
     def predict_all(self, profiles: csr_array) -> Array:
-        return np.asarray(self._users(profiles) @ self.item_vectors().T)
+        return np.asarray(self._users(profiles) @ self.columns)
 
     def item_vectors(self) -> Array:
-        return np.asarray(self.als.item_factors)
+        return self.items

@@ -1,16 +1,18 @@
 """Neighbourhood models on who has which item. They keep only the nearest, to save memory."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
-from implicit.nearest_neighbours import all_pairs_knn
 from pydantic import Field, NonNegativeFloat, PositiveInt
-from scipy.sparse import csr_array, csr_matrix, diags_array
+from scipy.sparse import csr_array, diags_array
 
 from recarena import Array, Context, Model, Queries, Train
 from recarena_plugins.baselines.profiles import ProfileModel
+from recarena_plugins.kernels.nearest import nearest_others
+from recarena_plugins.kernels.products import product
 
 _CELLS = 2**23  # similarities held at once
+Share = Annotated[float, Field(ge=0, le=1)]
 
 
 def _unit_rows(matrix: csr_array, shrink: float = 0) -> csr_array:
@@ -19,25 +21,36 @@ def _unit_rows(matrix: csr_array, shrink: float = 0) -> csr_array:
     return csr_array(diags_array(1 / norms) @ matrix)
 
 
-def item_neighbours(train: Train, count: int, shrink: float = 0, threads: int = 1) -> csr_array:
-    """Find each item's nearest others.
+def item_neighbours(
+    train: Train,
+    count: int,
+    shrink: float = 0,
+    asymmetry: float = 0.5,
+    damping: float = 0,
+    threads: int = 1,
+) -> csr_array:
+    """Find each item's nearest others. By default the similarity is the cosine.
 
-    similarity(a, b) = users of both / sqrt((users of a + shrink) * (users of b + shrink))
+    similarity(a, b) = users of both / ((users of a + shrink) ^ (1 - asymmetry)
+                                        * (users of b + shrink) ^ asymmetry)
 
     Args:
         train: The training rows.
         count: How many neighbours each item keeps.
         shrink: Lowers the similarity of rare items.
+        asymmetry: Higher values favour rare neighbours.
+        damping: Among the users of both, one with n items counts n ^ -damping.
         threads: How many threads may search.
 
     Returns:
-        Sparse [n_items, n_items]. A row holds that item's similarity to its neighbours.
+        Sparse [n_items, n_items]. Row a holds the similarities of a to its neighbours b.
     """
-    by_item = _unit_rows(csr_array(train.matrix().T), shrink)
-    by_user = csr_matrix(by_item.T, dtype=np.float64)
-    n_nearest = min(count + 1, train.n_items)  # the search also finds the item itself
-    similar = csr_array(all_pairs_knn(by_user, n_nearest, threads, show_progress=False))
-    return csr_array(similar - diags_array(similar.diagonal()), dtype=np.float32)
+    by_user = train.matrix()
+    item_sizes = (by_user.sum(axis=0) + shrink).clip(1)
+    user_weights = by_user.sum(axis=1).clip(1) ** -damping
+    left = diags_array(item_sizes ** (asymmetry - 1)) @ by_user.T
+    right = diags_array(user_weights) @ by_user @ diags_array(item_sizes**-asymmetry)
+    return nearest_others(csr_array(left), csr_array(right), count, threads)
 
 
 def _of_candidates(scores: csr_array, items: Array) -> Array:
@@ -49,19 +62,30 @@ def _of_candidates(scores: csr_array, items: Array) -> Array:
     return np.asarray(scores.sorted_indices()[rows, items.ravel()]).reshape(items.shape)
 
 
+class NeighbourParams(Model.Params):
+    neighbours: PositiveInt = 100
+    shrink: NonNegativeFloat = 10.0
+
+
+_NEIGHBOUR_SEARCH: dict[str, Any] = {
+    "neighbours": {"low": 10, "high": 1000, "log": True},
+    "shrink": {"low": 0.1, "high": 300.0, "log": True},
+}
+
+
 class ItemKNN(ProfileModel):
     """Item-based nearest neighbours (Deshpande and Karypis, 2004).
 
     An item's score sums its similarity to those of its neighbours that the user has.
     """
 
-    class Params(Model.Params):
-        neighbours: PositiveInt = 100
-        shrink: NonNegativeFloat = 10.0
+    class Params(NeighbourParams):
+        asymmetry: Share = 0.6
+        damping: Share = 0.5
 
-    search = {
-        "neighbours": {"low": 10, "high": 1000, "log": True},
-        "shrink": {"low": 0.1, "high": 300.0, "log": True},
+    search = _NEIGHBOUR_SEARCH | {
+        "asymmetry": {"low": 0.3, "high": 0.9},
+        "damping": {"low": 0.0, "high": 1.0},
     }
 
     def fit(self, train: Train, context: Context) -> None:
@@ -69,8 +93,18 @@ class ItemKNN(ProfileModel):
         n_weights = train.n_items * min(params.neighbours, train.n_items)
         context.reserve(40 * n_weights, "The table of item neighbours")
         self.train = train
-        neighbours = item_neighbours(train, params.neighbours, params.shrink, context.threads)
+        neighbours = item_neighbours(
+            train,
+            params.neighbours,
+            params.shrink,
+            params.asymmetry,
+            params.damping,
+            context.threads,
+        )
         self.weights = csr_array(neighbours.T)  # [the user's item, the scored item]
+
+    def predict_all(self, profiles: csr_array) -> Array:
+        return product(profiles, self.weights)
 
     def predict(self, queries: Queries, profiles: csr_array, items: Array) -> Array:
         return _of_candidates(profiles @ self.weights, items)
@@ -80,9 +114,12 @@ class Hybrid(ItemKNN):
     """The mean similarity of an item to the user's items: by neighbours and by genres, blended."""
 
     class Params(ItemKNN.Params):
-        genre_weight: Annotated[float, Field(ge=0, le=1)] = 0.1
+        genre_weight: Share = 0.1
+        # Both similarities are cosines, so that they share a scale.
+        asymmetry: Share = 0.5
+        damping: Share = 0.0
 
-    search = ItemKNN.search | {"genre_weight": {"low": 0.005, "high": 0.5, "log": True}}
+    search = _NEIGHBOUR_SEARCH | {"genre_weight": {"low": 0.005, "high": 0.5, "log": True}}
 
     def fit(self, train: Train, context: Context) -> None:
         super().fit(train, context)
@@ -107,7 +144,7 @@ class Hybrid(ItemKNN):
     def predict_all(self, profiles: csr_array) -> Array:
         tastes = (profiles @ self.genres).toarray()
         by_genres = (self.genres @ tastes.T).T
-        by_neighbours = (profiles @ self.weights).toarray()
+        by_neighbours = super().predict_all(profiles)
         return self._blended(profiles, by_neighbours, by_genres)
 
     def _blended(self, profiles: csr_array, by_neighbours: Array, by_genres: Array) -> Array:
@@ -123,8 +160,8 @@ class UserKNN(ProfileModel):
     An item's score sums the similarities of the user's neighbours who have it.
     """
 
-    Params = ItemKNN.Params
-    search = ItemKNN.search
+    Params = NeighbourParams
+    search = _NEIGHBOUR_SEARCH
 
     def fit(self, train: Train, context: Context) -> None:
         self.train = train
@@ -141,7 +178,7 @@ class UserKNN(ProfileModel):
 
     def _nearest(self, users: Array, profiles: csr_array) -> csr_array:
         """Each profile's similarity to its neighbours, and 0 to other users: [B, n_users]."""
-        similar = (profiles @ self.unit_columns).toarray()
+        similar = product(profiles, self.unit_columns)
         similar[users[:, None] == np.arange(self.train.n_users)] = 0  # nobody is their own
         count = min(self.params.neighbours, self.train.n_users)
         least = np.partition(similar, -count, axis=1)[:, -count, None]

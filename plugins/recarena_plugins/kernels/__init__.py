@@ -1,0 +1,1 @@
+"""Loops over sparse rows that NumPy cannot express, compiled by Numba."""
