@@ -3,7 +3,7 @@ SUITE ?= suites/ml100k_quick.yaml
 BIN := .venv/bin
 BENCHMARKS := $(BIN)/pytest tests/benchmarks --benchmark-columns=min,median,rounds --benchmark-sort=name
 
-.PHONY: run test contract lint docs cli-page bench bench-gains bench-scale peers
+.PHONY: run test contract lint docs cli-page bench bench-gains bench-scale peers peers-neural peers-compiled
 
 run: .venv/.installed
 	$(BIN)/bench run $(SUITE)
@@ -36,12 +36,15 @@ bench-gains: .venv/.installed-dev
 bench-scale: .venv/.installed-dev
 	$(BENCHMARKS) -m scale
 
-peers: .venv/.installed .peers/.installed
-	$(BIN)/python tests/benchmarks/against_peers.py .peers/bin/python
+peers: peers-neural peers-compiled
 
-.peers/.installed: tests/benchmarks/peers/requirements.txt
-	$(PYTHON) -m venv .peers
-	.peers/bin/pip install -r $<
+# RecBole as shipped needs a NumPy that is too old for irspack, so each has an environment.
+peers-neural peers-compiled: peers-%: .venv/.installed .peers/%/.installed
+	$(BIN)/python tests/benchmarks/against_$*.py .peers/$*/bin/python
+
+.peers/%/.installed: tests/benchmarks/peers/%.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install -r $<
 	touch $@
 
 $(BIN)/pip:

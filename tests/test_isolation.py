@@ -11,7 +11,9 @@ from helpers import BENCH, bench, board, experiment, fitted, random_rows, write_
 import recarena
 from recarena import Context, Model
 from recarena.execution import machine
+from recarena.execution.environment import environment
 from recarena.execution.pool import worker_contexts
+from recarena.store.cache import Cache
 from recarena.store.pickles import freeze, thaw
 from recarena.suite.request import Request
 
@@ -137,3 +139,11 @@ def test_a_run_with_stdout_closed_finishes_and_leaves_no_warning(tmp_path):
     assert done.returncode == 0
     assert done.stderr.splitlines()[-1].startswith("itemknn, seed 0: validation")
     assert board(tmp_path / "out").loc["itemknn", "status"] == "ok"
+
+
+@pytest.mark.parametrize(("free_cores", "policy"), [(3.9, None), (3.0, "PASSIVE")])
+def test_threads_sleep_as_they_wait_only_on_a_busy_machine(
+    monkeypatch, tmp_path, free_cores, policy
+):
+    monkeypatch.setattr(machine, "free_cores", lambda: free_cores)
+    assert environment(Context(threads=4), Cache(tmp_path)).get("OMP_WAIT_POLICY") == policy

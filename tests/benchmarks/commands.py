@@ -1,6 +1,7 @@
 """Running a command, and measuring it."""
 
 import json
+import os
 import subprocess
 import sys
 import time
@@ -12,17 +13,27 @@ from tempfile import TemporaryFile
 import psutil
 
 BENCH = Path(sys.executable).with_name("bench")
+_THREAD_COUNTS = (
+    "LOKY_MAX_CPU_COUNT",  # RecArena's count of cores
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "RAYON_NUM_THREADS",
+    "IRSPACK_NUM_THREADS_DEFAULT",
+)
+ONE_CORE = dict.fromkeys(_THREAD_COUNTS, "1")  # environment variables
 
 
 @dataclass(frozen=True)
 class Cost:
     seconds: float
+    core_seconds: float
     megabytes: float  # the peak of the resident memory of all its processes, added up
     output: str
 
 
 def measured(*command, cwd=None):
     started = time.perf_counter()
+    core_seconds_before = _core_seconds_of_children()
     peak = 0
     with TemporaryFile("w+") as output, TemporaryFile("w+") as errors:
         process = subprocess.Popen(command, stdout=output, stderr=errors, cwd=cwd)
@@ -36,7 +47,13 @@ def measured(*command, cwd=None):
         output.seek(0)
         errors.seek(0)
         assert process.returncode == 0, errors.read()
-        return Cost(seconds, peak / 2**20, output.read())
+        core_seconds = _core_seconds_of_children() - core_seconds_before
+        return Cost(seconds, core_seconds, peak / 2**20, output.read())
+
+
+def _core_seconds_of_children():
+    times = os.times()
+    return times.children_user + times.children_system
 
 
 def bench(*arguments):

@@ -7,7 +7,7 @@ import pytest
 from helpers import experiment
 
 
-@pytest.fixture(params=["ml-100k", "ml-1m"])
+@pytest.fixture(params=["ml-100k", "ml-1m", "amazon-toys", "gowalla", "diginetica"])
 def dataset(request):
     return request.param
 
@@ -21,7 +21,13 @@ def _experiment(dataset, task):
 @pytest.fixture
 def experiment_for(dataset):
     """The dataset, split for a task."""
-    return lambda task: _experiment(dataset, task)
+
+    def split_for(task):
+        if task == "rating" and not _experiment(dataset, "ranking").dataset.has_ratings:
+            pytest.skip(f"{dataset} has no ratings")
+        return _experiment(dataset, task)
+
+    return split_for
 
 
 @pytest.fixture

@@ -43,7 +43,9 @@ def top_lists(
 
 def _tops_of_catalogue(model: Model, cases: Cases, n_items: int, depth: int) -> Iterator[Top]:
     masked = cases.masked
-    for rows in catalogue_batches(len(cases), n_items):
+    order = _shortest_first(cases)
+    for batch in catalogue_batches(len(cases), n_items):
+        rows = order[batch]
         scores = score_catalogue(model, cases.queries.take(rows), n_items)
         if cases.allowed is not None:
             scores = np.where(cases.allowed, scores, -np.inf)
@@ -51,9 +53,16 @@ def _tops_of_catalogue(model: Model, cases: Cases, n_items: int, depth: int) -> 
 
 
 def _tops_of_samples(model: Model, cases: Cases, candidates: Ragged, depth: int) -> Iterator[Top]:
-    for rows in batches(len(cases), int(candidates.lengths.max())):
+    order = _shortest_first(cases)
+    for batch in batches(len(cases), int(candidates.lengths.max())):
+        rows = order[batch]
         items, scores = score_sample(model, cases.queries.take(rows), candidates[rows])
         yield rows, *best(scores, depth, cases.keys[rows], items)
+
+
+def _shortest_first(cases: Cases) -> Array:
+    """Histories of like length share a batch, so that a model which pads them wastes little."""
+    return np.argsort(cases.queries.histories.lengths, kind="stable")
 
 
 def best_unmasked(scores: Array, masked: Ragged, depth: int, keys: Array) -> tuple[Array, Array]:

@@ -19,12 +19,21 @@ from recarena.api.inputs import Context
 from recarena.text import counted
 
 _SAMPLE_SECONDS = 0.02
+_LOAD_SECONDS = 0.1
 _OWN_CGROUPS = Path("/proc/self/cgroup")
 _CGROUPS = Path("/sys/fs/cgroup")
 
 
 def cores() -> int:
     return int(joblib.cpu_count())
+
+
+def free_cores() -> float:
+    """How many cores other processes leave to this one, from a short look at their load."""
+    own = psutil.Process()
+    own.cpu_percent()
+    loads = psutil.cpu_percent(_LOAD_SECONDS, percpu=True)
+    return (sum(100 - load for load in loads) + own.cpu_percent()) / 100
 
 
 def memory() -> int:

@@ -20,6 +20,7 @@ from joblib.externals.loky.backend.process import LokyProcess
 
 from recarena.api.inputs import Context
 from recarena.execution.clock import Clock, Listener, Progress
+from recarena.execution.environment import environment
 from recarena.execution.jobs import Job
 from recarena.execution.outcomes import Outcome, failed, out_of_time, outcome_of_error
 from recarena.store.cache import Cache
@@ -30,14 +31,6 @@ _START_SECONDS = 180  # allowed for starting and importing, before a job's own c
 _LEAVE_SECONDS = 2
 _POLL_SECONDS = 0.2
 _MOST_GROWTH_MB = 30  # that a process may keep from one row's jobs, and still serve another's
-_THREAD_SETTINGS = (
-    "OMP_NUM_THREADS",
-    "OPENBLAS_NUM_THREADS",
-    "MKL_NUM_THREADS",
-    "VECLIB_MAXIMUM_THREADS",
-)
-# By default glibc returns each large tensor to the system, and pays page faults for the next.
-_KEEP_HEAP = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**27)}
 
 
 class Worker:
@@ -77,7 +70,9 @@ class Worker:
         with self._lock:
             if self._is_closed:
                 return failed("the run was stopped")
-            process = self._process = self._process or _Process(self._environment())
+            process = self._process = self._process or _Process(
+                environment(self.context, self.cache)
+            )
         process.targets.add(target)
         progress = None
         try:
@@ -105,12 +100,6 @@ class Worker:
             process, self._process = self._process, None
         if process:
             process.stop()
-
-    def _environment(self) -> dict[str, str]:
-        threads = dict.fromkeys(_THREAD_SETTINGS, str(self.context.threads))
-        # Without a folder of its own, torch makes one among the system's temporary files.
-        scratch = {"TORCHINDUCTOR_CACHE_DIR": str(self.cache.folder.resolve())}
-        return threads | scratch | _KEEP_HEAP
 
 
 class _Process:

@@ -20,7 +20,7 @@ from recarena.nn.samplers import Proposal, unpadded_indices, window_batches
 
 _GROUP_ROWS = 320  # training rows that share one draw of negatives
 _MAX_GROUPS = 8
-_QUERIES_PER_PASS = 64  # in scoring; few enough to stay in cache
+_POSITIONS_PER_PASS = 3200  # in scoring; few enough to stay in cache
 
 
 class NextItemModel(NeuralModel):
@@ -245,10 +245,12 @@ class SequenceModel(NextItemModel):
         """The state after each history's last item, [B, D]."""
         lengths = queries.histories.lengths.clip(1, self.params.max_length)
         last_positions = self.tensor(lengths - 1)
-        inputs = self.inputs(queries, int(lengths.max()))
+        width = int(lengths.max())
+        inputs = self.inputs(queries, width)
+        step = math.ceil(_POSITIONS_PER_PASS / width)
         last_states = []
-        for start in range(0, len(queries), _QUERIES_PER_PASS):
-            rows = slice(start, start + _QUERIES_PER_PASS)
+        for start in range(0, len(queries), step):
+            rows = slice(start, start + step)
             states = self.encode(*(tensor[rows] for tensor in inputs))  # [rows, L, D]
             last_states.append(states[torch.arange(len(states)), last_positions[rows]])
         return torch.cat(last_states)

@@ -35,13 +35,19 @@ class Cache:
             return False
         with path.open("rb") as file:
             file.seek(-_SEAL_SIZE, os.SEEK_END)
-            return file.read() == _seal(path, path.stat().st_size - _SEAL_SIZE)
+            return file.read() == _seal_of_file(path, path.stat().st_size - _SEAL_SIZE)
 
     def read(self, key: str, kind: Kind) -> bytes | None:
-        return self._path(key, kind).read_bytes()[:-_SEAL_SIZE] if self.has(key, kind) else None
+        """None if the file is missing or damaged."""
+        path = self._path(key, kind)
+        if not _has_mark(path):
+            return None
+        with path.open("rb") as file:
+            content = file.read(path.stat().st_size - _SEAL_SIZE)
+            return content if file.read() == _seal_of(content) else None
 
     def write(self, key: str, kind: Kind, content: bytes) -> None:
-        files.write(self._path(key, kind), content + _MARK + hashlib.sha256(content).digest())
+        files.write(self._path(key, kind), content + _seal_of(content))
 
     def remove(self, key: str, kind: Kind) -> None:
         self._path(key, kind).unlink(missing_ok=True)
@@ -62,7 +68,7 @@ class Cache:
                 continue
             with files.replacing(self._path(key, "arrays")) as scratch:
                 mapped.dump(value, scratch)
-                seal = _seal(scratch, scratch.stat().st_size)
+                seal = _seal_of_file(scratch, scratch.stat().st_size)
                 with scratch.open("ab") as file:
                     file.write(seal)
 
@@ -85,7 +91,11 @@ def _has_mark(path: Path) -> bool:
         return file.read(len(_MARK)) == _MARK
 
 
-def _seal(path: Path, size: int) -> bytes:
+def _seal_of(content: bytes) -> bytes:
+    return _MARK + hashlib.sha256(content).digest()
+
+
+def _seal_of_file(path: Path, size: int) -> bytes:
     """The seal of a file's first `size` bytes. It reads in blocks, since a file may hold GBs."""
     state = hashlib.sha256()
     with path.open("rb") as file:

@@ -5,9 +5,11 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt
 from scipy.sparse import csr_array
+from threadpoolctl import threadpool_limits
 
 from recarena import Array, Context, Model, Queries, Train
 from recarena_plugins.baselines.profiles import ProfileModel
+from recarena_plugins.kernels.compiling import for_all_rows
 from recarena_plugins.kernels.least_squares import improve
 
 _STEPS_IN_TRAINING = 1  # the other side is about to move, so an exact solution would be wasted
@@ -27,9 +29,9 @@ class IALS(ProfileModel):
         epochs: PositiveInt = 12
 
     search = {
-        "hidden_size": [32, 64, 128],
-        "l2": {"low": 1.0, "high": 300.0, "log": True},
-        "confidence": {"low": 1.0, "high": 50.0, "log": True},
+        "hidden_size": [64, 128, 256],
+        "l2": {"low": 3.0, "high": 300.0, "log": True},
+        "confidence": {"low": 1.5, "high": 100.0, "log": True},
     }
 
     def fit(self, train: Train, context: Context) -> None:
@@ -43,25 +45,32 @@ class IALS(ProfileModel):
         rng = np.random.default_rng(context.seed)
         users = np.zeros((train.n_users, size), np.float32)
         items = 0.1 * rng.standard_normal((train.n_items, size), np.float32)
-        for _ in range(self.params.epochs):
-            users, items = self._improved(users, by_user, items)
-            items, users = self._improved(items, by_item, users)
-        self.diagonal, axes = self._principal_axes(items)
-        self.items: Array = items @ axes
+        with threadpool_limits(1, "blas"):  # its threads would fight ours for the cores
+            for _ in range(self.params.epochs):
+                self._improve(users, by_user, items)
+                self._improve(items, by_item, users)
+        self.diagonal = self._turn(items)
+        self.items: Array = items
         self.columns = np.ascontiguousarray(self.items.T)  # BLAS multiplies this way round faster
 
-    def _principal_axes(self, vectors: Array) -> tuple[Array, Array]:
-        """The axes [D, D] in which V'V + l2 I is diagonal, after that diagonal [D]."""
-        variances, axes = np.linalg.eigh(vectors.T @ vectors)
-        return variances.clip(0) + np.float32(self.params.l2), axes
-
-    def _improved(self, vectors: Array, seen: csr_array, others: Array) -> tuple[Array, Array]:
-        """One side's better vectors, and the other's. Turning both alike changes no score."""
-        diagonal, axes = self._principal_axes(others)
-        vectors, others = vectors @ axes, others @ axes
+    def _improve(self, vectors: Array, seen: csr_array, others: Array) -> None:
+        diagonal = self._turn(others, vectors)
         extra = self.params.confidence - 1
         improve(vectors, seen, others, diagonal, extra, _STEPS_IN_TRAINING, self.threads)
-        return vectors, others
+
+    def _turn(self, vectors: Array, *alike: Array) -> Array:
+        """Turn vectors V in place so that V'V + l2 I is diagonal, and return that diagonal.
+
+        The other side's vectors are turned `alike`, so that no score changes.
+        """
+        variances, axes = np.linalg.eigh(vectors.T @ vectors)
+
+        def turn_rows(start: int, stop: int, table: Array) -> None:
+            table[start:stop] = table[start:stop] @ axes
+
+        for table in (vectors, *alike):
+            for_all_rows(turn_rows, len(table), self.threads, table)
+        return np.asarray(variances.clip(0) + self.params.l2, np.float32)
 
     def _users(self, profiles: csr_array) -> Array:
         """Solved afresh, so that the latest rows of a history count."""

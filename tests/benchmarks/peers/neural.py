@@ -1,4 +1,4 @@
-"""`python peer.py NAME FOLDER TARGET`, in the peers' own environment.
+"""`python neural.py NAME FOLDER TARGET`, in the environment of RecTools, RecBole and Surprise.
 
 FOLDER holds the files of `bench split`. Each peer reports its seconds of training and its test
 figure after every epoch. Scoring is off the clock.
@@ -170,27 +170,6 @@ def recbole_bpr(split, report):
 
 def recbole_neumf(split, report):
     _recbole_general("NeuMF", split, report)
-
-
-def implicit_als(split, report):
-    from implicit.als import AlternatingLeastSquares
-    from scipy.sparse import csr_matrix
-    from threadpoolctl import threadpool_limits
-
-    candidates, train = split.candidates(), split.train
-    shape = train["user"].max() + 1, candidates.max() + 1
-    matrix = csr_matrix((np.ones(len(train), np.float32), (train["user"], train["item"])), shape)
-    with threadpool_limits(1, "blas"):
-        model, seconds = AlternatingLeastSquares(64, iterations=1, random_state=0), 0.0
-        for _ in range(20):
-            started = perf_counter()
-            model.fit(matrix, show_progress=False)  # goes on from the factors that it has
-            seconds += perf_counter() - started
-            scores = np.einsum(
-                "ud,ucd->uc", model.user_factors[split.test["user"]], model.item_factors[candidates]
-            )
-            if report(seconds, ndcg_at_10(scores)):
-                break
 
 
 def surprise_svd(split, report):

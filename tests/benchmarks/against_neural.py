@@ -1,8 +1,8 @@
-"""`make peers`: the time to the same quality on MovieLens-1M, beside other libraries.
+"""`make peers-neural`: the time to the same quality on MovieLens-1M, beside other libraries.
 
-    python tests/benchmarks/against_peers.py PEER_PYTHON [CONTEST ...]
+    python tests/benchmarks/against_neural.py PEER_PYTHON [CONTEST ...]
 
-The peers are RecTools, RecBole, implicit and Surprise. Both sides get the same split and
+The peers are RecTools, RecBole and Surprise. Both sides get the same split and
 candidates, run one after the other, and may use every core.
 """
 
@@ -34,7 +34,6 @@ CONTESTS = {
     "recbole_sasrec": Contest(RANKING, "sasrec", ONE_EPOCH, 0.60),
     "recbole_bpr": Contest(RANKING, "bpr", {"epochs": 8}, 0.41),
     "recbole_neumf": Contest(RANKING, "neumf", {"epochs": 4}, 0.41),
-    "implicit_als": Contest(RANKING, "ials", {}, 0.42, ({},)),
     "surprise_svd": Contest(RATING, "svd", {"epochs": 3}, 0, ({},)),
 }
 
@@ -50,7 +49,7 @@ def hold(name, peer_python, folder):
         tell(f"RecArena {contest.model} {variant}", figure, row["fit_seconds"], ours)
 
     bench("split", suite, "--out", folder)
-    script = Path(__file__).resolve().with_name("peers") / "peer.py"
+    script = Path(__file__).resolve().with_name("peers") / "neural.py"
     theirs = measured(peer_python, script, name, folder, str(contest.target), cwd=folder)
     lines = theirs.output.splitlines()
     epochs = [json.loads(line) for line in lines if line.startswith('{"seconds"')]
