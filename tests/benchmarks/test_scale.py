@@ -1,4 +1,4 @@
-"""`make bench-scale`: synthetic, long-tailed data of up to 20 million rows."""
+"""`make bench-scale`: synthetic, long-tailed data of up to 20 million rows, and EASE on Gowalla."""
 
 import numpy as np
 import pandas as pd
@@ -43,11 +43,14 @@ def run(benchmark, tmp_path, capsys):
     def call(**suite):
         command = [BENCH, "run", write_suite(tmp_path, **suite), "--out", tmp_path]
         cost = benchmark.pedantic(measured, command, rounds=1)
-        fit_seconds = pd.read_csv(tmp_path / "leaderboard.csv")["fit_seconds"].iloc[0]
-        benchmark.extra_info |= {"megabytes": round(cost.megabytes), "fit_seconds": fit_seconds}
-        total = f"{cost.seconds:.0f} s, {cost.megabytes:,.0f} MB"
+        row = pd.read_csv(tmp_path / "leaderboard.csv").iloc[0]
+        shown = row.filter(regex="_seconds$|@[0-9]+$").to_dict()
+        benchmark.extra_info |= {"megabytes": round(cost.megabytes), **shown}
+        total = (
+            f"{cost.seconds:.0f} s, {cost.core_seconds:.0f} core-seconds, {cost.megabytes:,.0f} MB"
+        )
         with capsys.disabled():
-            print(f"\n{benchmark.name}: {total}, fit {fit_seconds:.0f} s")
+            print(f"\n{benchmark.name}: {total}, {shown}")
 
     return call
 
@@ -65,3 +68,13 @@ def test_a_sasrec_epoch_on_twenty_million_rows(run, twenty_million):
 def test_pop_on_a_million_items(run, tmp_path, n_rows):
     rows = write_rows(tmp_path / "ratings.csv", n_rows, n_rows // 40, 1_100_000)
     run(dataset={"path": rows}, candidates=["uniform100"], models=["pop"])
+
+
+def test_full_ranking_of_a_million_items(run, tmp_path):
+    rows = write_rows(tmp_path / "ratings.csv", 2_000_000, 10_000, 1_150_000)
+    run(dataset={"path": rows}, candidates=["full"], models=["ials"])
+
+
+def test_ease_on_gowalla(run):
+    ease = {"model": "ease", "params": {"l2": 60}}  # as in the BARS benchmark
+    run(dataset="gowalla", candidates=["full"], metrics=["recall@20"], refit=True, models=[ease])

@@ -29,7 +29,7 @@ class IALS(ProfileModel):
         epochs: PositiveInt = 12
 
     search = {
-        "hidden_size": [64, 128, 256],
+        "hidden_size": [128, 256],  # with the right penalty, more factors do no harm
         "l2": {"low": 3.0, "high": 300.0, "log": True},
         "confidence": {"low": 1.5, "high": 100.0, "log": True},
     }
