@@ -8,15 +8,17 @@ from helpers import REGISTRY, experiment, histories, random_rows, stage_keys
 
 from recarena import Context, Model
 from recarena.execution.clock import Clock
-from recarena.execution.fitting import EarlyStopping, fit_with_validation
+from recarena.execution.fitting import fit_with_validation
 from recarena.execution.jobs import FinalJob, TrialJob, Validation
 from recarena.execution.outcomes import Outcome
 from recarena.execution.predicting import TestPlan
+from recarena.execution.stopping import Budget, Stopping
 from recarena.protocol.tasks import Ranking
 from recarena.recipes import Recipe
 from recarena.store.pickles import thaw
 from recarena.store.records import Fit
 from recarena.suite.choices import named_metric
+from recarena.tuning.pruning import Pruning
 
 TASK = Ranking(liked=3.5)
 RULES = Validation(TASK, "full", named_metric("hr@1", TASK, REGISTRY), patience=10)
@@ -26,6 +28,7 @@ JOB = {
     "seed": 0,
     "tuning_stage": "",
     "time_limit": 600,
+    "budget": Budget(),
     "keeps_model": True,
 }
 
@@ -61,7 +64,7 @@ def final(data, recipe, rules=RULES, refit=False, trial=None):
 
 
 def trial_after(curve, data, recipe):
-    job = TrialJob(**JOB, model=recipe, validation=RULES, number=1, earlier_curves=(curve,))
+    job = TrialJob(**JOB, model=recipe, validation=RULES, number=1, pruning=Pruning((curve,)))
     return job.run(Context(), [data.folds[0].tuning], Clock(600)).fit
 
 
@@ -116,7 +119,7 @@ def test_the_clock_stops_during_validation(monkeypatch):
         return time.time()
 
     train = data.folds[0].tuning.known
-    stopping = EarlyStopping(validate, sign=1, patience=9)
+    stopping = Stopping(validate, sign=1, patience=9)
     fit, _ = fit_with_validation(recipe.make(), train, Context(), stopping, Clock(600), False)
     assert fit.fit_seconds == 0
 

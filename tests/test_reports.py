@@ -275,7 +275,7 @@ def test_each_sentence_on_training_names_the_rows_of_which_it_is_true():
         "- pop, stops: not tuned, with no parameter to search.",
         "- ends: up to 2 TPE trials, the defaults first, with median pruning.",
         "- stops: training stopped after 2 epochs without a better validation ndcg@10.",
-        "- ends: training ran to the set number of epochs, which the table of costs gives.",
+        "- ends: training reached a budget of epochs or seconds before converging.",
         "",
     ]
 

@@ -1,12 +1,17 @@
+import time
 from itertools import product
 
 import numpy as np
 import pytest
-from helpers import board, without_costs, write_suite
+from helpers import board, random_rows, without_costs, write_suite
 from pandas.testing import assert_frame_equal
 
+import recarena
+from recarena import Model
 from recarena.store.records import Epoch, Fit, read_results
+from recarena.tuning.pruning import Pruning
 from recarena.tuning.search import Search
+from recarena.tuning.seconds import Ledger
 from recarena.tuning.settings import Tuning
 from recarena.tuning.space import SPACE
 
@@ -20,7 +25,7 @@ def explore(space, score=lambda params: 0, sign=1, **tuning):
     search = Search(SPACE.validate_python(space), {}, Tuning(**tuning), sign)
     search.propose()
     tried = []
-    while len(tried) < search.budget and (params := search.propose()):
+    while len(tried) < search.most_trials and (params := search.propose()):
         tried.append(params)
         search.tell(params, fit_scoring(score(params)))
     return tried
@@ -119,3 +124,72 @@ def test_the_best_trials_model_is_tested_as_it_is_unless_its_pickle_spoils_it(cl
     figures = board(out)[["hr@10", "ndcg@10"]].to_dict("index")
     assert figures["tuned"] == figures["untuned"]
     assert figures["spoiled"] == figures["untuned"]
+
+
+def test_a_portfolio_follows_the_defaults_and_repeats_nothing():
+    space = SPACE.validate_python({"x": [1, 2, 3], "y": [1, 2]})
+    search = Search(space, {"x": 1, "y": 1}, Tuning(), 1, portfolio=[{"x": 1}, {"x": 3}])
+    assert [search.propose(), search.propose()] == [{}, {"x": 3}]
+    assert len(list(iter(search.propose, None))) == 4
+
+
+def test_a_trial_is_charged_its_allowance_until_its_cost_is_known():
+    assert Ledger(90).grant() == 30
+    assert not Ledger(90, [30]).can_grant()
+    assert Ledger(90, [30, 30, 30], [10]).grant() == 20
+    assert not Ledger(90, [30, 30, 30], [10, 30, 45]).can_grant()
+
+
+@pytest.mark.parametrize(("level", "n_epochs"), [(0.1, 2), (0.9, 18)])
+def test_halving_gives_a_long_run_only_to_what_does_well_in_a_short_one(level, n_epochs):
+    should_prune = Pruning(((0.5,) * 18, (0.3,) * 2), is_halving=True).judge(sign=1)
+    fit = Fit()
+    while len(fit.curve) < 18:
+        fit.curve.append(Epoch(loss=0, score=level, seconds=0))
+        if should_prune(fit):
+            break
+    assert len(fit.curve) == n_epochs
+
+
+class Spender(Model):
+    """Each epoch takes `cost` core-seconds, and there is no last one."""
+
+    class Params(Model.Params):
+        cost: float
+        x: float = 0.5
+
+    search = {"x": {"low": 0.0, "high": 1.0}}
+    portfolio = [{"x": 0.25, "cost": 9}]
+    least_epochs = 1000
+
+    def fit(self, train, context):
+        while True:
+            end = time.process_time() + self.params.cost
+            while time.process_time() < end:
+                pass
+            yield 0.0
+
+    def score(self, queries, items):
+        return items * self.params.x
+
+
+def test_seconds_buy_a_cheap_model_more_trials_and_the_search_resumes(tmp_path):
+    models = [
+        {"model": Spender, "name": "cheap", "params": {"cost": 0.01}, "most_epochs": 2},
+        {"model": Spender, "name": "dear", "params": {"cost": 0.2}},
+    ]
+
+    def run():
+        tuning = {"seconds": 2.4, "trials": 12, "prune": False}
+        recarena.run(random_rows(), models=models, tuning=tuning, seeds=2, out=tmp_path, quiet=True)
+        return read_results(tmp_path).entries
+
+    cheap, dear = run()
+    assert len(cheap.trials) > len(dear.trials) >= 2
+    assert [trial.params for trial in dear.trials[:2]] == [{"x": 0.5}, {"x": 0.25}]
+    # No trial starts an epoch past its third of the seconds, and the seeds get as many epochs.
+    n_epochs = len(dear.trials[0].fit.curve)
+    assert n_epochs <= 3
+    assert [len(each.fit.curve) for each in dear.runs] == [n_epochs] * 2
+    assert "dear (cut short)" in (tmp_path / "leaderboard.md").read_text()
+    assert run() == [cheap, dear]

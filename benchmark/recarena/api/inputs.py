@@ -30,6 +30,8 @@ class Context:
         threads: How many the job may use.
         memory: The bytes that the job may take.
         exclude_seen: Whether the evaluation masks the items that a user already has.
+        stops_fit: Whether the caller will stop `fit` once validation has converged, as every job
+            of a run does. A model may then go on yielding epochs: see `Model.least_epochs`.
     """
 
     seed: int = 0
@@ -38,6 +40,7 @@ class Context:
     threads: int = 1
     memory: float = float("inf")
     exclude_seen: bool = True
+    stops_fit: bool = False
 
     def reserve(self, n_bytes: float, purpose: str) -> None:
         """Call this before a large allocation.

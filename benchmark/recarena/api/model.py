@@ -1,7 +1,7 @@
 """The contracts of models and re-rankers. In shapes, B counts queries and C candidates."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from copy import deepcopy
 from typing import Any, ClassVar, Self
 
@@ -16,11 +16,18 @@ class Model(Component):
     Attributes:
         search: The default search space, written as in a suite, such as
             `{"size": [16, 32], "rate": {"low": 0.1, "high": 1}}`.
+        portfolio: Settings of searched parameters that suit other kinds of data than the defaults.
+            A search of the default space tries them next.
+        least_epochs: Set it, by the first yield at the latest, if `fit` has no end of its own
+            under `context.stops_fit`. It then trains for at least so many epochs, and until
+            validation has converged.
         reads_history: False where a user is only an embedding, so that rows revealed after
             training change no score. The board names such models.
     """
 
     search: ClassVar[Mapping[str, Any]] = {}
+    portfolio: ClassVar[Sequence[Mapping[str, Any]]] = ()
+    least_epochs: int | None = None
     reads_history: ClassVar[bool] = True
 
     @abstractmethod

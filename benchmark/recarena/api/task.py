@@ -51,6 +51,7 @@ class Task(ABC):
     needs: ClassVar[tuple[Need, ...]] = ()
     predicts: ClassVar[Literal["lists", "ratings"]]  # lists have candidate sets and re-rankers
     sets_cold_users_apart: ClassVar[bool] = False
+    least_gain: ClassVar[float] = 0.005  # the share of a validation score that counts as progress
 
     liked: float
 

@@ -2,9 +2,9 @@
 
 import math
 import random
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from time import perf_counter
+from time import perf_counter, process_time
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from recarena.api.inputs import Context, Train
 from recarena.api.model import Model
 from recarena.errors import ContractError
 from recarena.execution.clock import Clock, OutOfTime
+from recarena.execution.stopping import Stopping
 from recarena.store.records import Epoch, Fit
 
 
@@ -43,25 +44,15 @@ def epochs(model: Model, train: Train, context: Context) -> Iterator[Step]:
         yield Step(None, perf_counter() - resumed, is_epoch=False)
 
 
-@dataclass(frozen=True)
-class EarlyStopping:
-    """How a fit is judged after each epoch."""
-
-    validate: Callable[[Model], float]
-    sign: int  # 1 where a higher score is better, else -1
-    patience: int
-    should_prune: Callable[[Fit], bool] = lambda fit: False
-
-
 def fit_with_validation(
     model: Model,
     train: Train,
     context: Context,
-    stopping: EarlyStopping,
+    stopping: Stopping,
     clock: Clock,
     keep_best: bool,
 ) -> tuple[Fit, Model]:
-    """Train until the model ends, stops improving, is pruned or runs out of time.
+    """Train until the model ends, stops improving, is pruned, or spends its budget or time.
 
     Returns:
         What happened and, with `keep_best`, the model as it was at its best epoch.
@@ -69,6 +60,7 @@ def fit_with_validation(
     fit = Fit()
     best_model = model
     best_score = -math.inf
+    started = process_time()
     try:
         with clock.interrupting():
             for step in epochs(model, train, context):
@@ -87,11 +79,11 @@ def fit_with_validation(
                 if stopping.should_prune(fit):
                     fit.status = "pruned"
                     return fit, best_model
-                if len(fit.curve) - fit.best_epoch >= stopping.patience:
-                    fit.ending = "patience"
+                fit.ending = stopping.ending(fit, model.least_epochs, process_time() - started)
+                if fit.ending:
                     return fit, best_model
                 clock.check()
-        fit.ending = "last epoch"
+        fit.ending = stopping.ending_at_last_epoch(fit)
     except OutOfTime:
         if not fit.curve:
             raise

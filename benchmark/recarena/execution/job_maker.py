@@ -5,11 +5,12 @@ from typing import Any
 
 from recarena.execution.jobs import FinalJob, TrialJob, Validation
 from recarena.execution.predicting import TestPlan
+from recarena.execution.stopping import Budget
 from recarena.protocol.experiment import Experiment
 from recarena.store.fingerprints import keys
 from recarena.store.fingerprints.data import DataKeys
 from recarena.suite.plan import Plan, PlannedModel
-from recarena.tuning.pruning import Curve
+from recarena.tuning.pruning import Pruning
 
 LEAST_DEPTH = 100  # of stored lists, so that a metric with a k up to this needs no new fit
 
@@ -29,26 +30,29 @@ class JobMaker:
         fold: int,
         searched: dict[str, Any],
         number: int,
-        earlier_curves: tuple[Curve, ...],
+        pruning: Pruning,
+        budget: Budget,
     ) -> TrialJob:
         suite = self.plan.suite
         seed = suite.tuning.seed
+        training = self._training_key(planned, fold, searched, seed, budget)
         return TrialJob(
-            key=keys.trial(self._training_key(planned, fold, searched, seed), earlier_curves),
+            key=keys.trial(training, pruning.earlier_curves, pruning.is_halving),
             keeps_model=seed in suite.seeds and not suite.refit,  # for that final seed to take
             number=number,
-            earlier_curves=earlier_curves,
+            pruning=pruning,
+            budget=budget,
             **self._common_fields(planned, fold, searched, seed),
         )
 
     def final(
-        self, planned: PlannedModel, fold: int, searched: dict[str, Any], seed: int
+        self, planned: PlannedModel, fold: int, searched: dict[str, Any], seed: int, budget: Budget
     ) -> FinalJob:
         protocol = self.plan.protocol
         stage = self.data_keys.folds[fold].testing
         keeps_model = fold == 0 and seed == self.plan.suite.seeds[0]  # for `bench recommend`
         depth = max(LEAST_DEPTH, *(named.metric.k for named in protocol.metrics))
-        training = self._training_key(planned, fold, searched, seed)
+        training = self._training_key(planned, fold, searched, seed, budget)
         test = TestPlan(
             task=protocol.task,
             candidate_sets=protocol.candidate_names,
@@ -62,15 +66,16 @@ class JobMaker:
             testing_stage=stage,
             refit=protocol.refit,
             test=test,
+            budget=budget,
             **self._common_fields(planned, fold, searched, seed),
         )
 
     def _training_key(
-        self, planned: PlannedModel, fold: int, searched: dict[str, Any], seed: int
+        self, planned: PlannedModel, fold: int, searched: dict[str, Any], seed: int, budget: Budget
     ) -> str:
         stage = self.data_keys.folds[fold].tuning
         return keys.training(
-            planned.key, searched, seed, self.device, stage, self.plan.validation_key
+            planned.key, searched, seed, budget.epochs, self.device, stage, self.plan.validation_key
         )
 
     def _common_fields(

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
+from time import process_time
 
 from recarena import files
 from recarena.api.cases import Stage
@@ -15,13 +16,14 @@ from recarena.api.task import Task
 from recarena.evaluation.metrics import NamedMetric, measure_users
 from recarena.execution import machine
 from recarena.execution.clock import Clock, OutOfTime
-from recarena.execution.fitting import EarlyStopping, fit_with_validation, refit
+from recarena.execution.fitting import fit_with_validation, refit
 from recarena.execution.outcomes import Outcome, out_of_time
 from recarena.execution.predicting import TestPlan, predict_test
+from recarena.execution.stopping import Budget, Stopping
 from recarena.recipes import Recipe, params_as_json
 from recarena.store.pickles import freeze, thaw
 from recarena.store.records import Fit
-from recarena.tuning.pruning import Curve, pruner
+from recarena.tuning.pruning import Pruning
 
 
 @dataclass(frozen=True)
@@ -42,9 +44,6 @@ class Validation:
         results = measure_users(task, [named], predictions, stage.cases, stage.known)
         return named.info.figure(results[named.name])
 
-    def stopping(self, stage: Stage) -> EarlyStopping:
-        return EarlyStopping(partial(self.score, stage), self.metric.info.sign, self.patience)
-
 
 @dataclass(frozen=True, kw_only=True)
 class Job(ABC):
@@ -55,6 +54,7 @@ class Job(ABC):
     validation: Validation
     tuning_stage: str  # the key of its data
     time_limit: float
+    budget: Budget
     keeps_model: bool
     code: dict[str, str] = field(default_factory=dict)  # fingerprints by target, for a cluster
 
@@ -69,14 +69,17 @@ class Job(ABC):
             seed=self.seed,
             task=self.validation.task.name,
             exclude_seen=stages[0].cases.exclude_seen,
+            stops_fit=True,
         )
         model = self.model.make()
         clock.restart(Fit())  # importing the model is not on its clock
+        started = process_time()
         try:
             with machine.PeakMemory() as memory:
                 outcome = self._run(model, context, stages, clock)
         except OutOfTime:
             return out_of_time(self.time_limit)
+        outcome.fit.core_seconds = process_time() - started
         outcome.fit.peak_mb = max(outcome.fit.peak_mb, memory.megabytes)
         outcome.fit.hardware = outcome.fit.hardware or machine.describe(context)
         return outcome
@@ -85,6 +88,16 @@ class Job(ABC):
     def _run(
         self, model: Model, context: Context, stages: Sequence[Stage], clock: Clock
     ) -> Outcome: ...
+
+    def _stopping(self, stage: Stage) -> Stopping:
+        validation = self.validation
+        return Stopping(
+            validate=partial(validation.score, stage),
+            sign=validation.metric.info.sign,
+            patience=validation.patience,
+            least_gain=validation.task.least_gain,
+            budget=self.budget,
+        )
 
     def _outcome(self, fit: Fit, model: Model, train: Train, context: Context) -> Outcome:
         is_kept = self.keeps_model and fit.status == "ok"
@@ -101,14 +114,14 @@ class TrialJob(Job):
     """Train with one choice of parameters, and validate. It is never handed the test."""
 
     number: int  # counted from 0
-    earlier_curves: tuple[Curve, ...] = ()  # for pruning
+    pruning: Pruning
 
     def _run(
         self, model: Model, context: Context, stages: Sequence[Stage], clock: Clock
     ) -> Outcome:
         (tuning,) = stages
-        stopping = self.validation.stopping(tuning)
-        stopping = replace(stopping, should_prune=pruner(self.earlier_curves, stopping.sign))
+        stopping = self._stopping(tuning)
+        stopping = replace(stopping, should_prune=self.pruning.judge(stopping.sign))
         fit, model = fit_with_validation(
             model, tuning.known, context, stopping, clock, keep_best=self.keeps_model
         )
@@ -140,7 +153,7 @@ class FinalJob(Job):
         else:
             train = tuning.known
             fit, model = self._trials_model(context, tuning) or fit_with_validation(
-                model, train, context, self.validation.stopping(tuning), clock, keep_best=True
+                model, train, context, self._stopping(tuning), clock, keep_best=True
             )
         clock.restart(fit)
         outcome = self._outcome(fit, model, train, context)
@@ -150,7 +163,7 @@ class FinalJob(Job):
     def _fit_that_names_best_epoch(self, context: Context, tuning: Stage, clock: Clock) -> Fit:
         if self.trial and self.trial.fit.status == "ok":
             return self.trial.fit
-        stopping = self.validation.stopping(tuning)
+        stopping = self._stopping(tuning)
         fit, _ = fit_with_validation(
             self.model.make(), tuning.known, context, stopping, clock, keep_best=False
         )

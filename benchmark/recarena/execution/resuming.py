@@ -1,5 +1,6 @@
 """Finished jobs in the cache."""
 
+import math
 from typing import Any
 
 from pydantic import BaseModel
@@ -18,6 +19,7 @@ class _Stored(BaseModel):
     files: list[Kind]  # without which it must run again
     seconds: float
     time_limit: float
+    allowance: float | None  # of core-seconds
 
 
 def keep(cache: Cache, job: Job, outcome: Outcome, seconds: float, is_reusable: bool) -> None:
@@ -38,6 +40,7 @@ def keep(cache: Cache, job: Job, outcome: Outcome, seconds: float, is_reusable: 
             files=written if isinstance(job, FinalJob) else [],  # a trial's model only saves time
             seconds=seconds,
             time_limit=job.time_limit,
+            allowance=job.budget.core_seconds,
         )
         cache.write_meta(job.key, stored)
 
@@ -52,6 +55,14 @@ def recall(cache: Cache, job: Job, retry_failures: bool) -> Outcome | None:
     limit_matters = stored.fit.ending == "time limit" or stored.seconds > job.time_limit
     if limit_matters and stored.time_limit != job.time_limit:
         return None
+    if _allowance_matters(stored.fit, job) and stored.allowance != job.budget.core_seconds:
+        return None
     return Outcome(
         stored.fit, stored.params, stored.reads_history, lists_checksum=stored.lists_checksum
     )
+
+
+def _allowance_matters(fit: Fit, job: Job) -> bool:
+    """Whether the former allowance stopped the fit, or the job's might have."""
+    allowance = job.budget.core_seconds or math.inf
+    return fit.ending == "budget" or (len(fit.curve) > 1 and fit.core_seconds > allowance)

@@ -9,22 +9,19 @@ from recarena.execution import resuming
 from recarena.execution.job_maker import JobMaker
 from recarena.execution.jobs import FinalJob, Job, TrialJob
 from recarena.execution.outcomes import Outcome
+from recarena.execution.stopping import Budget
 from recarena.store.cache import Cache
 from recarena.store.records import Fit
 from recarena.suite.plan import PlannedModel
-from recarena.tuning.pruning import MOST_CURVES, Curve, curve_of
+from recarena.tuning.seconds import longest_fit
 from recarena.tuning.space import SPACE
 
 if TYPE_CHECKING:
-    from recarena.tuning.search import Search
+    from recarena.tuning.tuner import Tuner
 
 
 class Study:
-    """It offers jobs as they become possible, and takes those that are cached as done.
-
-    Trial n learns from the trials up to n - `parallel`, however many workers there are, so a
-    search always takes the same path.
-    """
+    """It offers jobs as they become possible, and takes those that are cached as done."""
 
     def __init__(self, planned: PlannedModel, fold: int, maker: JobMaker, cache: Cache) -> None:
         self.planned = planned
@@ -33,28 +30,31 @@ class Study:
         self.cache = cache
         self.suite = maker.plan.suite
         self.metric = maker.plan.protocol.main_metric
-        self.search = self._search()
-        self.budget = self.search.budget if self.search else 0
-        self.proposals: list[dict[str, Any]] = []  # the searched parameters of each trial
+        self.tuner = self._tuner()
+        self.proposals: list[dict[str, Any]] = []  # the parameters that each trial sets
         self.trials: list[TrialJob] = []
         self.finals: list[FinalJob] = []
         self.ready: deque[Job] = deque()  # waiting for a worker
         self.outcomes: dict[str, Outcome] = {}
         self.failure: Fit | None = planned.failure
         self.best_trial: TrialJob | None = None
-        self._n_learned = 0  # trials whose results the search has been told
-        self._curves: deque[Curve] = deque(maxlen=MOST_CURVES)
         self._advance()
 
-    def _search(self) -> "Search | None":
-        space = self.planned.inspection.search
-        if self.suite.tuning.trials == 0 or not space:
+    def _tuner(self) -> "Tuner | None":
+        inspection, tuning = self.planned.inspection, self.suite.tuning
+        if tuning.trials == 0 or not inspection.search:
             return None
-        from recarena.tuning.search import Search  # Optuna is slow to import
+        # Optuna is slow to import.
+        from recarena.tuning.search import Search
+        from recarena.tuning.tuner import Tuner
 
-        defaults = {name: self.planned.inspection.params[name] for name in space}
-        sign = self.metric.info.sign
-        return Search(SPACE.validate_python(space), defaults, self.suite.tuning, sign)
+        space = SPACE.validate_python(inspection.search)
+        defaults = {name: inspection.params[name] for name in space}
+        return Tuner(Search(space, defaults, tuning, self.metric.info.sign, inspection.portfolio))
+
+    @property
+    def most_trials(self) -> int:
+        return self.tuner.most_trials if self.tuner else 0
 
     @property
     def is_done(self) -> bool:
@@ -63,7 +63,9 @@ class Study:
 
     @property
     def n_jobs(self) -> int:
-        return self.budget + len(self.suite.seeds)
+        """Under a budget in seconds, it is a guess until the search has ended."""
+        n_trials = self.tuner.expected_trials if self.tuner else 0
+        return n_trials + len(self.suite.seeds)
 
     @property
     def keys(self) -> set[str]:
@@ -86,6 +88,8 @@ class Study:
             if not self.failure:
                 self.ready.append(replace(job, test=test))
             return
+        if not outcome.fit.is_usable:
+            outcome.fit.core_seconds = seconds  # its worker could not tell
         resuming.keep(self.cache, job, outcome, seconds, self.maker.plan.is_current(self.planned))
         former_best = self.best_trial
         self._note(job, replace(outcome, lists=None, model=None))
@@ -96,7 +100,8 @@ class Study:
 
     def _note(self, job: Job, outcome: Outcome) -> None:
         self.outcomes[job.key] = outcome
-        if isinstance(job, TrialJob):
+        if isinstance(job, TrialJob) and self.tuner:
+            self.tuner.finish(job.number, self.searched(job.number), outcome.fit)
             if outcome.fit.is_usable:
                 self.best_trial = max(job, self.best_trial or job, key=self._merit)
         elif outcome.fit.status != "ok":
@@ -112,52 +117,50 @@ class Study:
         self.ready.clear()
 
     def _advance(self) -> None:
-        while self.search and len(self.trials) < self.budget and self._has_learned(self.search):
-            proposal = self.search.propose()
-            if proposal is None:
-                self.budget = len(self.trials)
-                break
-            self.proposals.append(proposal)
-            number = len(self.trials)
-            curves = tuple(self._curves)
+        while self.tuner and (proposal := self.tuner.propose()):
+            budget = Budget(self.planned.most_epochs, proposal.core_seconds)
             trial = self.maker.trial(
-                self.planned, self.fold, self._searched(number), number, curves
+                self.planned, self.fold, proposal.params, len(self.trials), proposal.pruning, budget
             )
+            self.proposals.append(proposal.params)
             self.trials.append(trial)
             self._queue(trial)
-        if self.failure or self.finals or len(self.outcomes) < self.budget:
-            return
+        if not (self.failure or self.finals or len(self.outcomes) < self.most_trials):
+            self._add_finals()
+
+    def _add_finals(self) -> None:
         if self.trials and self.best_trial is None:
             self._fail(self.outcomes[self.trials[0].key].fit)
             return
-        best = self._searched(self.best_trial.number if self.best_trial else 0)
+        best = self.proposals[self.best_trial.number] if self.best_trial else {}
+        budget = self._final_budget()
         self.finals = [
-            self.maker.final(self.planned, self.fold, best, seed) for seed in self.suite.seeds
+            self.maker.final(self.planned, self.fold, best, seed, budget)
+            for seed in self.suite.seeds
         ]
         for job in self.finals:
             self._queue(job)
 
-    def _has_learned(self, search: "Search") -> bool:
-        """Tell the search what the next trial may learn from. False while some of it is running."""
-        tuning = self.suite.tuning
-        if not tuning.prune and tuning.sampler != "tpe":
-            return True
-        while self._n_learned <= len(self.trials) - tuning.parallel:
-            outcome = self.outcomes.get(self.trials[self._n_learned].key)
-            if outcome is None:
-                return False
-            search.tell(self.proposals[self._n_learned], outcome.fit)
-            if tuning.prune and outcome.fit.status == "ok" and len(outcome.fit.curve) > 1:
-                self._curves.append(curve_of(outcome.fit))
-            self._n_learned += 1
-        return True
+    def _final_budget(self) -> Budget:
+        """Where seconds stopped the best trial, every seed gets as many epochs as it had."""
+        most_epochs = self.planned.most_epochs
+        seconds = self.suite.tuning.seconds
+        if seconds is None:
+            return Budget(most_epochs)
+        if self.best_trial is None:
+            return Budget(most_epochs, longest_fit(seconds))
+        fit = self.outcomes[self.best_trial.key].fit
+        return Budget(len(fit.curve) if fit.ending == "budget" else most_epochs)
+
+    def searched(self, number: int) -> dict[str, Any]:
+        """The searched parameters of a finished trial, as it used them."""
+        inspection = self.planned.inspection
+        used = self.outcomes[self.trials[number].key].params
+        values = inspection.params | self.proposals[number] | used
+        return {name: values[name] for name in inspection.search}
 
     def _queue(self, job: Job) -> None:
         if stored := resuming.recall(self.cache, job, retry_failures=self.planned.is_chosen):
             self._note(job, stored)
         elif not self.failure:
             self.ready.append(job)
-
-    def _searched(self, trial: int) -> dict[str, Any]:
-        """The first trial sets nothing, so that a default which follows the data stays one."""
-        return self.proposals[trial] if trial else {}

@@ -26,7 +26,7 @@ Length = Annotated[int, Field(ge=1, le=1024)]
 Rate = Annotated[float, Field(ge=0, lt=1)]
 """A share from 0 to under 1, such as that of dropout."""
 
-_COPIES_IN_TRAINING = 5  # a weight, its gradient, two moments, and the best epoch's snapshot
+_COPIES_IN_TRAINING = 6  # the weight, its gradient, two moments, its average and a snapshot
 
 
 def build_within_memory(

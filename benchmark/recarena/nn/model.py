@@ -19,6 +19,7 @@ from recarena.nn.loop import train_epochs
 from recarena.nn.optimizers import make_optimizer
 from recarena.nn.params import TrainingParams
 from recarena.nn.samplers import row_batches
+from recarena.nn.schedules import OpenEnded, Schedule, SetLength
 
 _MIN_STEPS = 40  # in an epoch; small data gets smaller batches
 
@@ -30,7 +31,8 @@ class NeuralModel(Model):
     In shapes, B counts queries and C the candidates of each.
 
     Attributes:
-        epochs_per_million: The default number of epochs on a million training rows.
+        epochs_per_million: The least number of epochs on a million training rows, where `epochs`
+            is not given.
         cells_per_call: The most queries times candidates in one call to `predict`.
         network: What `build` returned, on the device.
         train: The training rows.
@@ -48,7 +50,7 @@ class NeuralModel(Model):
 
     def __init__(self, **params: Any) -> None:
         super().__init__(**params)
-        self._is_batch_size_given = "batch_size" in self.params.model_fields_set
+        self._given = set(self.params.model_fields_set)
         self._unsettled: dict[str, Any] = {}  # what `prepare` has replaced in `params`
         # A process's first optimizer spends seconds on imports. Keep them out of the fit's time.
         torch.optim.SGD([torch.zeros(1)])
@@ -121,8 +123,8 @@ class NeuralModel(Model):
 
     @property
     def epochs(self) -> int:
-        """The length of training, as `prepare` settled it."""
-        return int(self.params.epochs)
+        """The length of training, as `prepare` settled it, or its least if it has no set end."""
+        return int(self.params.epochs or self.least_epochs or 0)
 
     def default_batch_size(self) -> int:
         """The batch size where none was given. It may read `self.train`, but there is no network.
@@ -139,16 +141,20 @@ class NeuralModel(Model):
         Returns:
             Values by name. `prepare` writes them to `self.params`, which the record then holds.
         """
-        settled: dict[str, Any] = {}
-        if not self._is_batch_size_given:
+        defaults = self.Params.defaults_for(self.train)
+        settled: dict[str, Any] = {name: defaults[name] for name in defaults.keys() - self._given}
+        if "batch_size" not in self._given:
             settled["batch_size"] = self.default_batch_size()
-        if self.params.epochs is None:
-            # scale = sqrt(1,000,000 / rows), at most 4. So 250,000 rows get twice the epochs.
-            scale = min(math.sqrt(1e6 / len(self.train)), 4)
-            settled["epochs"] = max(2, round(self.epochs_per_million * scale))
+        if self.params.epochs is None and not self.context.stops_fit:
+            settled["epochs"] = self._usual_epochs()
         if self.params.precision == "auto":
             settled["precision"] = "bfloat16" if has_bfloat16(self.device) else "float32"
         return settled
+
+    def _usual_epochs(self) -> int:
+        # scale = sqrt(1,000,000 / rows), at most 4. So 250,000 rows get twice the epochs.
+        scale = min(math.sqrt(1e6 / len(self.train)), 4)
+        return max(2, round(self.epochs_per_million * scale))
 
     def _settle_params(self) -> None:
         # An earlier fit's choices were for its own data, so they are undone first.
@@ -156,6 +162,7 @@ class NeuralModel(Model):
         settled = self.settled_params()
         self._unsettled = {name: getattr(self.params, name) for name in settled}
         self.params = self.params.model_copy(update=settled)
+        self.least_epochs = None if self.params.epochs else self._usual_epochs()
 
     def tensor(self, array: Array) -> Tensor:
         """Copy an array to the device.
@@ -227,10 +234,21 @@ class NeuralModel(Model):
         try:
             self.prepare(train, context)
             yield from train_epochs(
-                self.network, self.optimizer(), self.batches, self.loss, self.params, self.device
+                self.network,
+                self.optimizer(),
+                self.batches,
+                self.loss,
+                self._schedule(),
+                self.params.precision == "bfloat16",
+                self.device,
             )
         finally:
             torch.set_flush_denormal(False)  # the switch also changes the caller's own arithmetic
+
+    def _schedule(self) -> Schedule:
+        if self.least_epochs is None:
+            return SetLength(self.epochs, self.params.warmup)
+        return OpenEnded(self.network, self.least_epochs, self.params.warmup)
 
     @torch.no_grad()
     def score(self, queries: Queries, items: Array) -> Array:

@@ -2,11 +2,16 @@
 
 from typing import Any, ClassVar, Literal
 
+import numpy as np
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
+from recarena.api.inputs import Train
 from recarena.api.model import Model
 from recarena.nn.devices import Precision
 from recarena.nn.limits import Rate
+
+_SPARSE_ROWS_PER_ITEM = 12
+_DENSE_ROWS_PER_ITEM = 256
 
 OptimizerName = Literal["adam", "muon", "sgd"]
 """AdamW; Muon for matrices with AdamW for the rest; or SGD with momentum."""
@@ -16,7 +21,7 @@ class TrainingParams(Model.Params):
     """How a network is trained. A model extends these as `NeuralModel.Params`.
 
     Attributes:
-        epochs: The length of training. If None, it follows from the number of training rows.
+        epochs: The length of training. If None, it goes on until validation has converged.
         optimizer: Which optimizer moves the weights.
         learning_rate: The peak rate of embeddings.
         layer_rate: The share of `learning_rate` that all other weights get.
@@ -26,6 +31,8 @@ class TrainingParams(Model.Params):
         precision: The type of matrix products in training. Scores are always float32.
         presets: Other defaults for each value of a model's own `preset` field.
         adam_defaults: Other defaults under `optimizer: adam`.
+        sparse_defaults: Other defaults for data with 12 rows for each item, or fewer. From there to
+            256 rows, they blend into the usual ones.
     """
 
     epochs: PositiveInt | None = None
@@ -39,6 +46,7 @@ class TrainingParams(Model.Params):
 
     presets: ClassVar[dict[str, dict[str, Any]]] = {}
     adam_defaults: ClassVar[dict[str, Any]] = {}
+    sparse_defaults: ClassVar[dict[str, float]] = {}
 
     @model_validator(mode="before")
     @classmethod
@@ -49,3 +57,14 @@ class TrainingParams(Model.Params):
         if values.get("optimizer") == "adam":
             return cls.adam_defaults | values
         return values
+
+    @classmethod
+    def defaults_for(cls, train: Train) -> dict[str, float]:
+        """The default of each parameter in `sparse_defaults`, for these training rows."""
+        rows_per_item = len(train) / np.count_nonzero(train.item_counts)
+        ends = np.log([_SPARSE_ROWS_PER_ITEM, _DENSE_ROWS_PER_ITEM])
+        blended = {}
+        for name, sparse in cls.sparse_defaults.items():
+            dense = cls.model_fields[name].default
+            blended[name] = round(float(np.interp(np.log(rows_per_item), ends, [sparse, dense])), 3)
+        return blended

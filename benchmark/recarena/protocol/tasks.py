@@ -71,6 +71,7 @@ class Rating(Task):
     default_metrics = ("rmse", "mae")
     needs = ("ratings",)
     predicts = "ratings"
+    least_gain = 0.001  # good and poor errors are only a few percent apart
 
     @property
     def identity(self) -> str:

@@ -80,7 +80,8 @@ class Row:
     @property
     def reason(self) -> str:
         """Why it has no figures, or why they may be low."""
-        cut_short = "cut short by the time limit" if self.is_cut_short else ""
+        limits = [run.fit.ending for run in self.entry.runs if run.fit.is_cut_short]
+        cut_short = f"cut short by the {limits[0]}" if limits else ""
         return self._reranker_failure or self.entry.reason or cut_short
 
     @property
@@ -92,7 +93,7 @@ class Row:
 
     @property
     def is_cut_short(self) -> bool:
-        return any(run.fit.ending == "time limit" for run in self.entry.runs)
+        return any(run.fit.is_cut_short for run in self.entry.runs)
 
     @property
     def seeds(self) -> list[int]:

@@ -18,7 +18,9 @@ def legend(board: Board) -> str:
         "those that a paired test with Holm's correction cannot tell from it."
     )
     if any(row.is_cut_short for row in board.rows):
-        text += " A (cut short) row passed the time limit, and shows its best epoch until then."
+        text += (
+            " A (cut short) row met a budget or the time limit, and might gain from more training."
+        )
     return text
 
 
@@ -93,6 +95,8 @@ def _tuning(entry: Entry) -> str:
 def _endings(entry: Entry, metric: str) -> list[str]:
     patience = counted(entry.patience, "epoch")
     wording = {
+        "converged": f"went on until validation {metric} had converged",
+        "budget": "reached a budget of epochs or seconds before converging",
         "last epoch": "ran to the set number of epochs, which the table of costs gives",
         "patience": f"stopped after {patience} without a better validation {metric}",
         "time limit": "passed the time limit",

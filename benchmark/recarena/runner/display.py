@@ -110,8 +110,8 @@ def _result(fit: Fit, metric: str) -> str:
         result += f" at epoch {fit.best_epoch} of {len(fit.curve)}"
     if fit.status == "pruned":
         result += ", pruned"
-    if fit.ending == "time limit":
-        result += ", cut short by the time limit"
+    if fit.is_cut_short:
+        result += f", cut short by the {fit.ending}"
     return result
 
 
@@ -126,7 +126,8 @@ def _title(assignment: Assignment) -> str:
     study, job = assignment.study, assignment.job
     fold = f"fold {study.fold + 1}, " if len(study.maker.experiment.folds) > 1 else ""
     if isinstance(job, TrialJob):
-        return f"{fold}trial {job.number + 1} of {study.budget}"
+        of_all = "" if study.suite.tuning.seconds else f" of {study.most_trials}"
+        return f"{fold}trial {job.number + 1}{of_all}"
     return f"{fold}seed {job.seed}"
 
 

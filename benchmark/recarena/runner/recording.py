@@ -133,9 +133,7 @@ class Recorder:
 
 
 def _trials(study: Study) -> list[Trial]:
-    trials = []
-    for proposal, job in zip(study.proposals, study.trials, strict=True):
-        outcome = study.outcomes[job.key]
-        used = {name: outcome.params.get(name, value) for name, value in proposal.items()}
-        trials.append(Trial(fold=study.fold, params=used, fit=outcome.fit))
-    return trials
+    return [
+        Trial(fold=study.fold, params=study.searched(job.number), fit=study.outcomes[job.key].fit)
+        for job in study.trials
+    ]

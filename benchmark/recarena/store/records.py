@@ -16,6 +16,7 @@ from recarena.store import migrations
 FORMAT = 2
 PLAIN = ""  # in place of a re-ranker's name, for a model's own row
 Status = Literal["ok", "failed", "skipped"]
+Ending = Literal["converged", "patience", "last epoch", "budget", "time limit"]
 Key = Annotated[str, Field(pattern=r"^[0-9a-f]+$")]
 
 
@@ -40,8 +41,9 @@ class Fit(BaseModel):
     reason: str = ""
     curve: list[Epoch] = []
     best_epoch: int = 0  # counted from 1
-    ending: Literal["last epoch", "patience", "time limit"] | None = None  # if it had epochs
+    ending: Ending | None = None  # if it had epochs
     fit_seconds: float = 0
+    core_seconds: float = 0  # of the whole job, with its validation
     peak_mb: float = 0
     hardware: str = ""
     # Only a final fit has the rest.
@@ -54,6 +56,11 @@ class Fit(BaseModel):
     def is_usable(self) -> bool:
         """Whether it has a validation score to compare, though it may have been pruned."""
         return self.status in ("ok", "pruned")
+
+    @property
+    def is_cut_short(self) -> bool:
+        """Whether more training might have done better."""
+        return self.ending in ("budget", "time limit")
 
     @property
     def score(self) -> float | None:

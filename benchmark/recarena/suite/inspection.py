@@ -17,6 +17,7 @@ class Inspection(BaseModel):
 
     params: dict[str, Any] = {}  # all of them, with their defaults
     search: dict[str, Any] = {}  # the suite's space, or else the model's own
+    portfolio: list[dict[str, Any]] = []  # of the model's own space
 
 
 def inspection_task(
@@ -34,9 +35,12 @@ def inspect(model: Recipe, search: Space | None, rerankers: Mapping[str, Recipe]
     cls = model.load(Model)
     with at("params"):
         params = validated_params(cls, model.params)
+    portfolio = []
     if search is None:
         own_space = SPACE.validate_python(cls.search)
         search = {name: values for name, values in own_space.items() if name not in model.params}
+        for settings in cls.portfolio:
+            portfolio.append({name: settings[name] for name in search if name in settings})
     with at("search"):
         search = {
             name: _checked(cls, model.params, name, values) for name, values in search.items()
@@ -48,7 +52,7 @@ def inspect(model: Recipe, search: Space | None, rerankers: Mapping[str, Recipe]
             continue
         with at("rerank", number, "params"):
             validated_params(reranker_class, reranker.params)
-    return Inspection(params=params_as_json(params), search=as_data(search))
+    return Inspection(params=params_as_json(params), search=as_data(search), portfolio=portfolio)
 
 
 def _checked(

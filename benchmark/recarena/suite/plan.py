@@ -51,6 +51,7 @@ class PlannedModel:
     key: ComponentKey
     search: Space | None  # None leaves it to the model
     sweep: dict[str, Any]
+    most_epochs: int | None
     rerankers: dict[str, Recipe]
     reranker_keys: dict[str, ComponentKey]
     is_chosen: bool = True  # else it joins the board only if its results are stored
@@ -183,6 +184,7 @@ class Plan:
                 key=ComponentKey.of(recipe, self._reader),
                 search=entry.search,
                 sweep=sweep,
+                most_epochs=entry.most_epochs,
                 rerankers=rerankers,
                 reranker_keys=reranker_keys,
             )

@@ -59,6 +59,7 @@ class ModelEntry(Settings):
     params: dict[str, Any] = {}
     search: Space | None = None
     sweep: dict[str, Annotated[list[Any], NotEmpty]] = {}
+    most_epochs: PositiveInt | None = None
     rerank: Annotated[tuple[Rerank, ...], OneOrMore] = ()
 
     @model_validator(mode="after")

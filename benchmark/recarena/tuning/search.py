@@ -6,8 +6,9 @@ stored, so a resumed search, or one with more workers, takes the same path.
 
 import json
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,7 @@ from optuna.trial import FrozenTrial, TrialState, create_trial
 from recarena.errors import InputError
 from recarena.store.records import Fit
 from recarena.tuning.pruning import curve_of
-from recarena.tuning.settings import DEFAULT_TRIALS, MOST_TRIALS, Tuning
+from recarena.tuning.settings import MOST_TRIALS, Tuning
 from recarena.tuning.space import Dimension, Range, Space
 
 Params = dict[str, Any]
@@ -32,7 +33,14 @@ _REMEMBERED = 50  # TPE is shown so many of the best trials and of the latest, w
 
 
 class Search:
-    def __init__(self, space: Space, defaults: Params, tuning: Tuning, sign: int) -> None:
+    def __init__(
+        self,
+        space: Space,
+        defaults: Params,
+        tuning: Tuning,
+        sign: int,
+        portfolio: Sequence[Params] = (),
+    ) -> None:
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         self.space = dict(sorted(space.items()))
         self.defaults = defaults
@@ -40,7 +48,8 @@ class Search:
         self.sign = sign
         self.distributions = {name: _distribution(values) for name, values in self.space.items()}
         grid = self._grid() if tuning.sampler == "grid" else []
-        self.budget = tuning.trials or (len(grid) + 1 if grid else DEFAULT_TRIALS)
+        self.most_trials = tuning.trials or (len(grid) + 1 if grid else tuning.default_trials)
+        self._starts = iter([{}] if grid else [{}, *portfolio])
         self._grid_points = iter(grid)
         self._tried: set[object] = set()
         self._results: list[FrozenTrial] = []
@@ -63,13 +72,13 @@ class Search:
             del self._results[min(older, key=lambda n: self.sign * (self._results[n].value or 0))]
 
     def propose(self) -> Params | None:
-        """The defaults first, and then parameters that have not been tried, while any are left."""
-        if not self._tried:
-            options: Iterator[Params] = iter([self.defaults])
-        else:
-            options = self._grid_points if self.tuning.sampler == "grid" else self._draws()
-        for params in options:
-            if (frozen := _hashable(params)) not in self._tried:
+        """The parameters to set in a new trial, while any are left. The first sets none.
+
+        What a trial does not set keeps its default, which may follow the data.
+        """
+        others = self._grid_points if self.tuning.sampler == "grid" else self._draws()
+        for params in chain(self._starts, others):
+            if (frozen := _hashable(self.defaults | params)) not in self._tried:
                 self._tried.add(frozen)
                 return params
         return None

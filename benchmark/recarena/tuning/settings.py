@@ -8,6 +8,7 @@ from recarena.api.settings import Settings
 from recarena.text import counted
 
 DEFAULT_TRIALS = 10
+DEFAULT_TRIALS_IN_SECONDS = 200
 MOST_TRIALS = 10_000
 
 
@@ -16,11 +17,18 @@ class Tuning(Settings):
 
     # Left out, it is the default number, or the whole grid.
     trials: Annotated[int, Field(ge=0, le=MOST_TRIALS)] | None = None
+    seconds: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = (
+        None  # of a core, for each model
+    )
     metric: Any = None  # written like an entry of `metrics`
     sampler: Literal["tpe", "random", "grid"] = "tpe"
     prune: bool = True
     parallel: PositiveInt = 2
     seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
+
+    @property
+    def default_trials(self) -> int:
+        return DEFAULT_TRIALS_IN_SECONDS if self.seconds else DEFAULT_TRIALS
 
     def describe(self) -> str:
         """The budget, for the board."""
@@ -30,5 +38,9 @@ class Tuning(Settings):
             size = "the whole grid"
         else:
             sampler = "TPE" if self.sampler == "tpe" else self.sampler
-            size = f"up to {counted(self.trials or DEFAULT_TRIALS, f'{sampler} trial')}"
-        return f"{size}, the defaults first, {'with median' if self.prune else 'without'} pruning"
+            size = f"up to {counted(self.trials or self.default_trials, f'{sampler} trial')}"
+        pruning = "with median pruning"
+        if self.seconds:
+            size = f"{self.seconds:,g} core-seconds for {size}"
+            pruning = "with successive halving"
+        return f"{size}, the defaults first, {pruning if self.prune else 'without pruning'}"

@@ -22,13 +22,19 @@ class GRU4Rec(RecBoleNetwork, SequenceModel):
         layer_rate: PositiveFloat = 0.4
         weight_decay: NonNegativeFloat = 0.05
 
+        sparse_defaults = {"dropout": 0.5, "weight_decay": 0.25}
+
     recbole = network_class("sequential", "GRU4Rec")
     epochs_per_million = 8
     search = {
         "learning_rate": {"low": 5e-3, "high": 3e-2, "log": True},
-        "dropout": {"low": 0.0, "high": 0.5, "step": 0.05},
-        "weight_decay": {"low": 0.01, "high": 0.3, "log": True},
+        "dropout": {"low": 0.0, "high": 0.6},
+        "weight_decay": {"low": 0.01, "high": 0.5, "log": True},
+        "hidden_size": [64, 128],
+        "inner_size": [128, 256],
+        "max_length": [20, 50, 100],
     }
+    portfolio = [{"max_length": 20}, {"hidden_size": 128, "inner_size": 256, "learning_rate": 1e-2}]
 
     def settings(self) -> dict[str, Any]:
         params = self.params

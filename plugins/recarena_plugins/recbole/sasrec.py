@@ -25,13 +25,21 @@ class SASRec(RecBoleNetwork, SequenceModel):
         layer_rate: PositiveFloat = 0.8
 
         adam_defaults = {"layer_rate": 0.15}  # at Muon's rate the layers collapse to popularity
+        sparse_defaults = {"dropout": 0.5, "attention_dropout": 0.2, "weight_decay": 0.25}
 
     recbole = network_class("sequential", "SASRec")
     search = {
         "learning_rate": {"low": 5e-3, "high": 3e-2, "log": True},
-        "dropout": {"low": 0.0, "high": 0.5, "step": 0.05},
-        "weight_decay": {"low": 0.01, "high": 0.3, "log": True},
+        "dropout": {"low": 0.0, "high": 0.6},
+        "weight_decay": {"low": 0.01, "high": 0.5, "log": True},
+        "hidden_size": [64, 128],
+        "n_layers": [1, 2],
+        "max_length": [20, 50, 100],
     }
+    portfolio = [
+        {"n_layers": 1, "max_length": 20},
+        {"hidden_size": 128, "max_length": 100, "learning_rate": 1e-2},
+    ]
 
     def settings(self) -> dict[str, Any]:
         params = self.params

@@ -57,14 +57,20 @@ def validation(protocol: Protocol, main_metric: ComponentKey, patience: int) -> 
 
 
 def training(
-    model: ComponentKey, searched: Json, seed: int, device: str, stage: str, validation: str
+    model: ComponentKey,
+    searched: Json,
+    seed: int,
+    most_epochs: int | None,
+    device: str,
+    stage: str,
+    validation: str,
 ) -> str:
     kind_of_device, _, _ = device.partition(":")
-    return digest(model.value, searched, seed, kind_of_device, stage, validation)
+    return digest(model.value, searched, seed, most_epochs, kind_of_device, stage, validation)
 
 
-def trial(training: str, earlier_curves: Sequence[Sequence[float]]) -> str:
-    return digest("trial", training, earlier_curves)
+def trial(training: str, earlier_curves: Sequence[Sequence[float]], is_halving: bool) -> str:
+    return digest("trial", training, earlier_curves, is_halving)
 
 
 def final(
