@@ -104,20 +104,6 @@ def test_neumf_has_recboles_scores_loss_and_gradients():
     assert_close(ours.sigmoid(), model.network.predict(batch)[: len(rows)])
 
 
-@pytest.mark.filterwarnings("ignore")
-def test_our_graph_gives_lightgcn_its_own_loss_and_gradients(monkeypatch):
-    model = make("lightgcn")
-    model.prepare(TRAIN, Context())
-    batch = model.examples(np.arange(len(TRAIN)))
-    ours = model.network.calculate_loss(batch).sum()
-    # RecBole builds its graph through this method, which SciPy has removed.
-    monkeypatch.setattr(
-        "scipy.sparse.dok_matrix._update", lambda self, data: self._dict.update(data), raising=False
-    )
-    model.network.norm_adj_matrix = model.recbole.get_norm_adj_mat(model.network)
-    assert_same_loss(model, ours, model.network.calculate_loss(batch).sum())
-
-
 def test_simplex_reads_no_more_of_a_history_than_its_history_len():
     model = make("simplex", history_len=3)
     model.prepare(TRAIN, Context())
@@ -129,5 +115,5 @@ def test_simplex_reads_no_more_of_a_history_than_its_history_len():
 
 
 def test_importing_sequential_models_leaves_anomaly_detection_off():
-    make("narm")
+    make("stamp")
     assert not torch.is_anomaly_enabled()

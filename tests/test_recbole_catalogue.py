@@ -21,7 +21,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:::recbole", "ignore:__array_wrap
 
 N_ITEMS = 30
 GENERAL = [name.lower() for name, entry in CATALOGUE.items() if entry.family == "general"]
-ID_ONLY = ["dgcf", "enmf", "lightgcn", "line", "ngcf", "sgl"]
+ID_ONLY = ["dgcf", "enmf", "line", "ngcf", "sgl"]
 READERS = [name for name in GENERAL if name not in ID_ONLY]
 # Small networks are quick, and small penalties leave weights on so little data.
 SMALL = {
@@ -131,7 +131,7 @@ def test_with_nothing_revealed_the_scores_are_those_of_the_networks_own_tables(n
     assert_allclose(ours, theirs, rtol=1e-5, atol=1e-3 * theirs.std())
 
 
-@pytest.mark.parametrize("name", ["multivae", "nceplrec"])
+@pytest.mark.parametrize("name", ["multidae", "multivae", "nceplrec"])
 def test_a_new_user_is_scored_like_a_known_one_with_the_same_items(name):
     items = TRAIN.by_user.histories[3].tolist()
     known, new = scores(trained(name), queries_of([3, NEW_USER], [[], items]))
@@ -167,50 +167,6 @@ def test_our_nceplrec_gives_recboles_scores():
     network = bridge.network_class("general", "NCEPLRec")(config, bridge.Data(TRAIN, None))
     theirs = network.full_sort_predict({bridge.USER: torch.arange(TRAIN.n_users) + 1})
     assert_allclose(scores(model), theirs.view(TRAIN.n_users, -1)[:, 1:], atol=1e-5)
-
-
-# BERT4Rec
-
-
-def masks_in_last_rows(lengths, **params):
-    """BERT4Rec's example for each user's last row: the model, the batch, and its masks."""
-    train = random_train(lengths)
-    model = prepared("bert4rec", train, **params)
-    batch = model.examples(np.cumsum(lengths) - 1)
-    return model, batch, batch[bridge.MASKED_HISTORY] == model.network.mask_token
-
-
-def test_bert4rec_masks_a_share_of_each_history():
-    _, _, is_masked = masks_in_last_rows([2, 3, 5, 10, 20, 25], mask_ratio=0.2, ft_ratio=0)
-    assert is_masked.sum(dim=1).tolist() == [1, 1, 1, 2, 4, 4]
-
-
-def test_bert4rec_leaves_an_item_to_read_and_has_a_target_for_every_mask():
-    model, batch, is_masked = masks_in_last_rows([2, 4], mask_ratio=1, ft_ratio=0)
-    assert is_masked.sum(dim=1).tolist() == [1, 3]
-    for user, history in enumerate(model.train.by_user.histories):
-        positions = batch[bridge.MASKED_POSITIONS][user]
-        targets = batch[bridge.MASKED_ITEMS][user][positions > 0] - 1
-        assert targets.tolist() == history[positions[positions > 0].numpy()].tolist()
-        assert len(targets) == len(history) - 1
-
-
-@pytest.mark.parametrize("ft_ratio", [0, 0.3, 1])
-def test_ft_ratio_is_the_share_of_examples_that_mask_only_the_last_item(ft_ratio):
-    _, _, is_masked = masks_in_last_rows([20] * 400, ft_ratio=ft_ratio)
-    assert is_masked[:, -1].all()
-    assert (is_masked.sum(dim=1) == 1).float().mean() == pytest.approx(ft_ratio, abs=0.07)
-
-
-@pytest.mark.parametrize(
-    ("history", "window"), [([7], [8, 31, 0, 0]), ([1, 2, 3, 4, 5], [4, 5, 6, 31])]
-)
-def test_bert4rec_scores_a_mask_that_follows_the_history(history, window):
-    model = trained("bert4rec", max_length=4)
-    network = model.network
-    state = network(torch.tensor([window]))[0, window.index(network.mask_token)]
-    expected = network.item_embedding.weight[1:-1] @ state + network.output_bias[1:]
-    assert_allclose(scores(model, queries_of([0], [history]))[0], expected.detach(), atol=1e-5)
 
 
 # Learning
@@ -276,11 +232,11 @@ def test_no_parameter_takes_free_text(name):
     ("name", "params", "message"),
     [
         ("admmslim", {"epochs": 3}, "not permitted"),
-        ("lightgcn", {"layer_rate": 0.5}, "not permitted"),
+        ("sgl", {"layer_rate": 0.5}, "not permitted"),
         ("sgl", {"precision": "bfloat16"}, "not permitted"),
         ("repeatnet", {"loss_type": "BPR"}, "not permitted"),
-        ("narm", {"loss_type": "MSE"}, "'CE' or 'BPR'"),
-        ("narm", {"hidden_size": 1.5}, "integer"),
+        ("stamp", {"loss_type": "MSE"}, "'CE' or 'BPR'"),
+        ("stamp", {"embedding_size": 1.5}, "integer"),
         ("ngcf", {"node_dropout": 1.0}, "less than 1"),
         ("dcnv2", {"expert_num": 2}, "expert_num does nothing unless mixed is True"),
     ],

@@ -1,4 +1,4 @@
-"""A class for each model of the catalogue, made on first use: `adapted.LightGCN`."""
+"""A class for each model of the catalogue, made on first use: `adapted.NGCF`."""
 
 from functools import cache
 

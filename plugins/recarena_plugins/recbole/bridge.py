@@ -29,10 +29,6 @@ TIME = "timestamp"
 HISTORY = "item_id_list"
 LENGTH = "item_length"
 RIGHT_ALIGNED_HISTORY = "right_aligned_history"
-MASKED_HISTORY = "masked_history"
-MASKED_POSITIONS = "masked_positions"
-MASKED_ITEMS = "masked_items"
-MASKED_NEGATIVES = "masked_negatives"
 
 Batch = dict[str, Tensor]
 
@@ -47,10 +43,6 @@ _FIELD_KEYS = {
     "LIST_SUFFIX": "_list",
     "ITEM_LIST_LENGTH_FIELD": LENGTH,
     "INVERSE_ITEM_SEQ": RIGHT_ALIGNED_HISTORY,
-    "MASK_ITEM_SEQ": MASKED_HISTORY,
-    "MASK_INDEX": MASKED_POSITIONS,
-    "POS_ITEMS": MASKED_ITEMS,
-    "NEG_ITEMS": MASKED_NEGATIVES,
     "numerical_features": [],
 }
 _BANDS = 8  # a number becomes so many categories

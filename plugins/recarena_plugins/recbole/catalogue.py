@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 Family = Literal["general", "sequential", "context_aware"]
-Training = Literal["rows", "users", "alternating", "masked", "closed_form"]
+Training = Literal["rows", "users", "alternating", "closed_form"]
 
 
 @dataclass(frozen=True)
@@ -15,8 +15,8 @@ class Traits:
     """How to run a network, and what to offer of it.
 
     Attributes:
-        training: On `rows` or on whole `users`; `alternating` as RecVAE, `masked` as BERT4Rec;
-            or in `closed_form`, when the network is built.
+        training: On `rows` or on whole `users`; `alternating` as RecVAE; or in `closed_form`,
+            when the network is built.
         settings: Defaults in place of RecBole's and of the family's.
         choices: The only values that a parameter takes.
         not_offered: Parameters that keep their defaults, since another value would do nothing
@@ -141,12 +141,6 @@ _GENERAL = [
     ),
     _general("FISM", "Factored item similarity", settings=_WHOLE_HISTORY),
     _general(
-        "LightGCN",
-        "Graph convolution without weights",
-        settings=_GRAPH,
-        not_offered=_ONLY_EMBEDDINGS,
-    ),
-    _general(
         "LINE",
         "First- and second-order graph embeddings",
         choices={"order": (1, 2)},
@@ -160,12 +154,6 @@ _GENERAL = [
         settings=_ANNEALING,
     ),
     _general("MultiDAE", "A denoising autoencoder with a multinomial loss", training="users"),
-    _general(
-        "MultiVAE",
-        "A variational autoencoder with a multinomial loss",
-        training="users",
-        settings=_ANNEALING,
-    ),
     _general(
         "NAIS",
         "Item similarity with attention",
@@ -208,12 +196,6 @@ _GENERAL = [
 ]
 _SEQUENTIAL = [
     _sequential(
-        "BERT4Rec",
-        "A bidirectional transformer with masked items",
-        training="masked",
-        choices=_TRANSFORMER,
-    ),
-    _sequential(
         "CORE",
         "Sessions encoded in the items' own space",
         choices=_ACTIVATIONS | {"dnn_type": ("trm", "ave")},
@@ -251,7 +233,6 @@ _SEQUENTIAL = [
         not_offered=("layer_rate",),
     ),
     _sequential("LightSANs", "Low-rank self-attention", choices=_TRANSFORMER),
-    _sequential("NARM", "A GRU with attention", choices=_LOSSES),
     _sequential(
         "NextItNet", "Dilated causal convolutions", settings={"block_num": 1}, choices=_LOSSES
     ),

@@ -10,14 +10,14 @@ from recbole.utils import InputType
 from torch import Tensor, nn
 
 from recarena import Array, Queries, Train
-from recarena.nn import NegativeSampler, Precision, row_batches
+from recarena.nn import NegativeSampler, Precision
 from recarena_plugins.recbole.adapter import RecBoleNetwork
 from recarena_plugins.recbole.bridge import ITEM, LABEL, NEGATIVE, RATING, USER, Batch
 from recarena_plugins.recbole.catalogue import Traits
 from recarena_plugins.recbole.profiles import Profiles, reads_profiles, with_profiles
+from recarena_plugins.recbole.user_batches import UserBatches
 
 _QUERIES_PER_CALL = 128  # some networks hold a vector for each pair of a query and an item
-_MIN_STEPS = 8  # in an epoch over users
 
 
 class General(RecBoleNetwork):
@@ -109,7 +109,7 @@ class General(RecBoleNetwork):
         return scores
 
 
-class UserWise(General):
+class UserWise(UserBatches, General):
     """An example is a user with all their items, as in an autoencoder."""
 
     class Params(General.Params):
@@ -117,18 +117,6 @@ class UserWise(General):
         learning_rate: PositiveFloat = 2e-3
 
     epochs_per_million = 15
-
-    def default_batch_size(self) -> int:
-        """Users in a step when none is given: fewer on small data, which needs enough steps."""
-        n_users = int(np.count_nonzero(self.train.positions == 0))
-        default: int = self.Params.model_fields["batch_size"].default
-        return min(default, n_users // _MIN_STEPS + 1)
-
-    def batches(self) -> Sequence[Array]:
-        """One epoch's batches, in which a user's first training row stands for the user."""
-        first_rows = np.flatnonzero(self.train.positions == 0)
-        batches = row_batches(len(first_rows), self.batch_size, self.rng)
-        return [first_rows[batch] for batch in batches]
 
 
 class Alternating(UserWise):

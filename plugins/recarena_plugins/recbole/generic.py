@@ -13,12 +13,11 @@ from recarena_plugins.recbole.general import Alternating, ContextAware, General,
 from recarena_plugins.recbole.parameters import params_class
 from recarena_plugins.recbole.profiles import reads_profiles
 from recarena_plugins.recbole.repairs import repaired
-from recarena_plugins.recbole.sequential import Masked, Sequential
+from recarena_plugins.recbole.sequential import Sequential
 
 _BY_TRAINING: dict[str, type[Model]] = {
     "users": UserWise,
     "alternating": Alternating,
-    "masked": Masked,
     "closed_form": ClosedForm,
 }
 _BY_FAMILY: dict[Any, type[Model]] = {

@@ -15,7 +15,7 @@ from pydantic import (
 from recarena.nn import Rate, Size
 from recarena_plugins.recbole.catalogue import Traits
 
-_Share = Annotated[float, Field(ge=0, le=1)]
+Share = Annotated[float, Field(ge=0, le=1)]
 
 # The types of RecBole's keys, by a pattern that fits the whole key and by the default's type.
 _TYPES: list[tuple[str, type, Any]] = [
@@ -26,7 +26,7 @@ _TYPES: list[tuple[str, type, Any]] = [
     (r".*(_layers|_layer_num|_steps)|split_to", int, NonNegativeInt),
     (r"steps", int, Annotated[int, Field(ge=2)]),
     (r".*dropout.*|drop_.*|corruption_ratio", float, Rate),
-    (r"mask_ratio|ft_ratio|l1_ratio", float, _Share),
+    (r"l1_ratio", float, Share),
     (r"noise_scale", float, Annotated[float, Field(gt=0)]),
 ]
 

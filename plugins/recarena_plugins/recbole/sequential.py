@@ -1,25 +1,15 @@
 """Sequential networks, trained on one example for each prefix of a history, as in RecBole."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import PositiveFloat, PositiveInt
 from torch import nn
 
 from recarena import Array, CannotRun, Queries, Train
 from recarena.nn import Length, row_batches
-from recarena_plugins.recbole.bridge import (
-    HISTORY,
-    LENGTH,
-    MASKED_HISTORY,
-    MASKED_ITEMS,
-    MASKED_NEGATIVES,
-    MASKED_POSITIONS,
-    RIGHT_ALIGNED_HISTORY,
-    Batch,
-    Data,
-)
+from recarena_plugins.recbole.bridge import HISTORY, LENGTH, RIGHT_ALIGNED_HISTORY, Batch, Data
 from recarena_plugins.recbole.general import General
 
 
@@ -72,61 +62,3 @@ class Sequential(General):
         fields[LENGTH] = self.tensor(lengths)
         fields[RIGHT_ALIGNED_HISTORY] = self.tensor(np.take_along_axis(histories, rotation, 1))
         return fields
-
-
-class Masked(Sequential):
-    """BERT4Rec: an example is a window that ends in a training row, with some items masked."""
-
-    class Params(Sequential.Params):
-        max_length: Annotated[int, Field(ge=2)] = 20  # the last position is the target's
-
-    def inputs(self, queries: Queries, items: Array | None = None) -> Batch:
-        """The fields for scoring, in which each history follows one padding id.
-
-        To make room for the mask, RecBole drops a history's first id however short the history is.
-        """
-        latest = queries.histories.tail(self.params.max_length - 1)
-        histories = latest.padded(self.params.max_length - 1) + 1
-        fields = super().inputs(queries, items)
-        fields[HISTORY] = self.tensor(np.pad(histories, [(0, 0), (1, 0)]))
-        fields[LENGTH] = self.tensor(latest.lengths + 1)
-        return fields
-
-    def examples(self, rows: Array) -> Batch:
-        """Masked windows [B, max_length], and each mask's position, item and negative [B, M]."""
-        train = self.train
-        users = train.users[rows]
-        prefixes = train.by_user.histories[users].head(train.positions[rows] + 1)
-        windows = prefixes.tail(self.params.max_length)
-        ids = windows.padded(self.params.max_length) + 1
-
-        positions = self._draw_positions(windows.lengths)
-        is_used = positions > 0
-        originals = np.take_along_axis(ids, positions, axis=1)
-        masks = np.where(is_used, self.network.mask_token, originals)
-        np.put_along_axis(ids, positions, masks, axis=1)
-        negatives = self.sampler.draw(users, positions.shape[1], self.rng)
-        return {
-            MASKED_HISTORY: self.tensor(ids),
-            MASKED_POSITIONS: self.tensor(positions),
-            MASKED_ITEMS: self.tensor(originals * is_used),
-            MASKED_NEGATIVES: self.tensor(negatives + 1),
-        }
-
-    def _draw_positions(self, lengths: Array) -> Array:
-        """The positions to mask in windows of these lengths: [B] -> [B, M], padded with 0.
-
-        A window's last position is always among them. Its first never is, since RecBole's loss
-        reads position 0 as padding; so every window shows at least one item.
-        """
-        counts = np.rint(self.params.mask_ratio * lengths).astype(np.int64).clip(1, lengths - 1)
-        masks_only_last = self.rng.random(len(lengths)) < self.params.ft_ratio
-        counts[masks_only_last] = 1
-
-        columns = np.arange(self.params.max_length)
-        sort_keys = self.rng.random((len(lengths), len(columns)))
-        sort_keys[(columns == 0) | (columns >= lengths[:, None])] = np.inf
-        sort_keys[columns == lengths[:, None] - 1] = -np.inf
-        positions = np.argsort(sort_keys, axis=1)
-        positions[columns >= counts[:, None]] = 0
-        return positions[:, : counts.max()]
