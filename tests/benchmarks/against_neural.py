@@ -1,4 +1,4 @@
-"""`make peers-neural`: the time to the same quality on MovieLens-1M, beside other libraries.
+"""`make peers-neural`: the time to the same quality on MovieLens, beside other libraries.
 
     python tests/benchmarks/against_neural.py PEER_PYTHON [CONTEST ...]
 
@@ -18,6 +18,7 @@ from commands import BENCH, bench, measured, write_suite
 RANKING = {"candidates": ["uniform100"], "metrics": ["ndcg@10"]}
 RATING = {"task": "rating", "split": {"valid": 0.01}, "metrics": ["rmse"]}
 ONE_EPOCH = {"epochs": 1, "dropout": 0.0}
+ITS_BEST = 1.0  # out of reach, so the peer stops 10 epochs past its best
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Contest:
     params: dict  # short training that should reach the target, chosen on validation
     target: float  # the test figure at which the peer stops
     variants: tuple = ({}, {"precision": "float32"})
+    dataset: str = "ml-1m"
 
 
 CONTESTS = {
@@ -34,6 +36,10 @@ CONTESTS = {
     "recbole_sasrec": Contest(RANKING, "sasrec", ONE_EPOCH, 0.60),
     "recbole_bpr": Contest(RANKING, "bpr", {"epochs": 8}, 0.41),
     "recbole_neumf": Contest(RANKING, "neumf", {"epochs": 4}, 0.41),
+    "recbole_multivae": Contest(RANKING, "multivae", {"epochs": 16}, ITS_BEST, dataset="ml-100k"),
+    "recbole_lightgcn": Contest(RANKING, "lightgcn", {"epochs": 4}, ITS_BEST, dataset="ml-100k"),
+    "recbole_narm": Contest(RANKING, "narm", {"epochs": 4}, ITS_BEST, dataset="ml-100k"),
+    "recbole_bert4rec": Contest(RANKING, "bert4rec", {"epochs": 6}, ITS_BEST, dataset="ml-100k"),
     "surprise_svd": Contest(RATING, "svd", {"epochs": 3}, 0, ({},)),
 }
 
@@ -42,7 +48,7 @@ def hold(name, peer_python, folder):
     contest = CONTESTS[name]
     for number, variant in enumerate(contest.variants):
         models = [{"model": contest.model, "params": contest.params | variant}]
-        suite = write_suite(folder, dataset="ml-1m", models=models, **contest.suite)
+        suite = write_suite(folder, dataset=contest.dataset, models=models, **contest.suite)
         ours = measured(BENCH, "run", suite, "--out", folder / str(number))
         row = pd.read_csv(folder / str(number) / "leaderboard.csv").iloc[0]
         figure = row[contest.suite["metrics"][0]]

@@ -122,20 +122,18 @@ def _recbole(name, split):
             "mode": "full",
         },
     }
-    config = Config(
-        name,
-        "rows",
-        config_dict=settings | ({"train_neg_sample_args": None} if name == "SASRec" else {}),
-    )
+    if name in ("SASRec", "NARM", "BERT4Rec"):  # RecBole refuses negatives beside a softmax
+        settings["train_neg_sample_args"] = None
+    config = Config(name, "rows", config_dict=settings)
     init_seed(config["seed"], config["reproducibility"])
     batches = data_preparation(config, dataset := create_dataset(config))[0]
     model = get_model(name)(config, batches._dataset)
     return get_trainer(config["MODEL_TYPE"], name)(config, model), dataset, batches
 
 
-def recbole_sasrec(split, report):
+def _recbole_sequential(name, split, report):
     """One epoch's time, scaled up from a few batches after the first."""
-    trainer, _, batches = _recbole("SASRec", split)
+    trainer, _, batches = _recbole(name, split)
     stream = iter(batches)
     trainer._train_epoch([next(stream)], 0)
     started = perf_counter()
@@ -143,24 +141,41 @@ def recbole_sasrec(split, report):
     report((perf_counter() - started) / 4 * len(batches), None)
 
 
+def recbole_sasrec(split, report):
+    _recbole_sequential("SASRec", split, report)
+
+
+def recbole_narm(split, report):
+    _recbole_sequential("NARM", split, report)
+
+
+def recbole_bert4rec(split, report):
+    _recbole_sequential("BERT4Rec", split, report)
+
+
+def _recbole_scores(model, users, items):
+    """Ids [users] and [users, candidates] -> the candidates' scores."""
+    try:
+        return model.full_sort_predict({"user_id": users}).view(len(users), -1).gather(1, items)
+    except NotImplementedError:
+        pairs = {"user_id": users.repeat_interleave(items.shape[1]), "item_id": items.ravel()}
+        return model.predict(pairs).view(items.shape)
+
+
 def _recbole_general(name, split, report):
     import torch
 
     trainer, dataset, batches = _recbole(name, split)
     candidates, seconds = split.candidates(), 0.0
-    users = np.repeat(
-        dataset.token2id("user_id", split.test["user"].astype(str).tolist()), candidates.shape[1]
-    )
-    items = dataset.token2id("item_id", candidates.ravel().astype(str).tolist())
+    users = torch.tensor(dataset.token2id("user_id", split.test["user"].astype(str).tolist()))
+    items = torch.tensor(dataset.token2id("item_id", candidates.ravel().astype(str).tolist()))
     for epoch in range(trainer.epochs):
         started = perf_counter()
         trainer._train_epoch(batches, epoch)
         seconds += perf_counter() - started
         with torch.no_grad():
-            scores = trainer.model.eval().predict(
-                {"user_id": torch.tensor(users), "item_id": torch.tensor(items)}
-            )
-        if report(seconds, ndcg_at_10(scores.numpy().reshape(candidates.shape))):
+            scores = _recbole_scores(trainer.model.eval(), users, items.view(candidates.shape))
+        if report(seconds, ndcg_at_10(scores.numpy())):
             break
 
 
@@ -170,6 +185,18 @@ def recbole_bpr(split, report):
 
 def recbole_neumf(split, report):
     _recbole_general("NeuMF", split, report)
+
+
+def recbole_multivae(split, report):
+    _recbole_general("MultiVAE", split, report)
+
+
+def recbole_lightgcn(split, report):
+    from scipy.sparse import dok_matrix
+
+    if not hasattr(dok_matrix, "_update"):  # RecBole calls it, and SciPy has removed it
+        dok_matrix._update = lambda matrix, cells: matrix._dict.update(cells)
+    _recbole_general("LightGCN", split, report)
 
 
 def surprise_svd(split, report):
