@@ -52,8 +52,8 @@ class MultiVAE(UserBatches, RecBoleNetwork):
         "learning_rate": {"low": 1e-3, "high": 2e-2, "log": True},
     }
     portfolio = [
-        {"latent_dimension": 128, "dropout_prob": 0.5},
-        {"latent_dimension": 512, "dropout_prob": 0.7},
+        {"latent_dimension": 128, "dropout_prob": 0.5, "anneal_cap": 0.02},
+        {"latent_dimension": 256, "dropout_prob": 0.3, "anneal_cap": 0.1},
     ]
 
     def settings(self) -> dict[str, Any]:
