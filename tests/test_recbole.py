@@ -19,7 +19,7 @@ SEQUENTIAL = [
 
 def prepared(name, **params):
     """A small untrained model, with noise on its weights so that no bias is zero."""
-    model = make(name, hidden_size=8, **params)
+    model = make(name, epochs=1, hidden_size=8, **params)
     model.prepare(TRAIN, Context())
     model.network.eval()
     with torch.no_grad():
@@ -105,7 +105,7 @@ def test_neumf_has_recboles_scores_loss_and_gradients():
 
 
 def test_simplex_reads_no_more_of_a_history_than_its_history_len():
-    model = make("simplex", history_len=3)
+    model = make("simplex", epochs=1, history_len=3)
     model.prepare(TRAIN, Context())
     kept = model.network.history_item_id[1:] - 1
     assert kept.shape == (20, 3)

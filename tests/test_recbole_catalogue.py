@@ -1,6 +1,7 @@
-"""The adapter that runs RecBole's other models: histories, masks and parameters."""
+"""The adapter that runs RecBole's other models: histories, shortcuts and parameters."""
 
 import random
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +11,7 @@ from helpers import experiment, figures, fitted, make
 from numpy.testing import assert_allclose
 from pydantic import ValidationError
 from torch.overrides import TorchFunctionMode
+from torch.testing import assert_close
 
 from recarena import NEW_USER, CannotRun, Context, Feature, Features, Queries, Ragged, Train
 from recarena.testing import planted
@@ -30,6 +32,16 @@ SMALL = {
     "nceplrec": {"rank": 5},
     "recvae": {"hidden_dimension": 16, "latent_dimension": 4},
 }
+
+
+def names_where(condition):
+    return [name.lower() for name, entry in CATALOGUE.items() if condition(entry.traits)]
+
+
+def lowest_precision(name):
+    """The parameters that a model would settle on where the hardware has bfloat16."""
+    field = make(name.lower()).Params.model_fields.get("precision")
+    return {"precision": "bfloat16"} if field and field.default == "auto" else {}
 
 
 def train_of(histories, n_items=N_ITEMS):
@@ -58,7 +70,7 @@ TRAIN = random_train([5, 6, 7, 8] * 3)
 
 
 def prepared(name, train=TRAIN, **params):
-    model = make(name, **params)
+    model = make(name, epochs=1, **params)
     model.prepare(train, Context())
     return model
 
@@ -70,6 +82,8 @@ def trained(name, train=TRAIN, **params):
     params = SMALL.get(name, {}) | params
     if "epochs" in make(name).Params.model_fields:
         params = {"epochs": 1, "batch_size": 40} | params
+    if "precision" in make(name).Params.model_fields:
+        params = {"precision": "float32"} | params
     model = make(name, **params)
     list(model.fit(train, Context()) or ())
     return model
@@ -169,6 +183,87 @@ def test_our_nceplrec_gives_recboles_scores():
     assert_allclose(scores(model), theirs.view(TRAIN.n_users, -1)[:, 1:], atol=1e-5)
 
 
+# Shortcuts
+
+
+def loss_and_gradients(network, loss):
+    weights = [weight for weight in network.parameters() if weight.requires_grad]
+    return loss, torch.autograd.grad(loss, weights, materialize_grads=True)
+
+
+def with_noisy_weights(model):
+    for weight in model.network.eval().parameters():
+        weight.data += 0.1 * torch.randn_like(weight)
+    return model
+
+
+@pytest.mark.parametrize(
+    ("name", "params"),
+    [
+        ("FISM", {"alpha": 0.5}),
+        ("NAIS", {"alpha": 0.3}),
+        ("NAIS", {"algorithm": "concat"}),
+        ("DGCF", {"n_layers": 2, "cor_weight": 0.0}),
+        ("DMF", {"inter_matrix_type": "rating"}),
+    ],
+)
+def test_a_faster_network_has_recboles_loss_gradients_and_scores(name, params):
+    model = with_noisy_weights(prepared(name.lower(), **params))
+    ours = model.network
+    theirs = copy(ours)  # RecBole's methods, on the same layers
+    theirs.__class__ = bridge.network_class("general", name)
+    batch = model.examples(np.arange(len(TRAIN)))
+    results = [
+        (
+            loss_and_gradients(network, network.calculate_loss(batch).sum()),
+            network.full_sort_predict({bridge.USER: torch.arange(TRAIN.n_users) + 1}),
+        )
+        for network in (ours, theirs)
+    ]
+    assert_close(*results, atol=1e-4, rtol=1e-3)
+
+
+def test_dmf_can_give_a_pair_a_logit_below_zero():
+    model = with_noisy_weights(prepared("dmf"))
+    assert scores(model).min() < 0.5
+
+
+@pytest.mark.parametrize("name", names_where(lambda traits: traits.ignores_padding))
+def test_cut_histories_give_the_scores_loss_and_gradients_of_padded_ones(name):
+    model = with_noisy_weights(prepared(name))
+    rows = np.flatnonzero(TRAIN.positions)
+    results = []
+    for ignores_padding in (True, False):
+        model.traits = replace(model.traits, ignores_padding=ignores_padding)
+        results.append((scores(model), loss_and_gradients(model.network, model.loss(rows))))
+    assert_close(*results, atol=1e-4, rtol=1e-3)
+
+
+@pytest.mark.parametrize("name", names_where(lambda traits: traits.training == "sampled"))
+def test_a_softmax_that_samples_every_item_is_recboles(name):
+    model = with_noisy_weights(prepared(name))
+    network = model.network
+    # RecBole's softmax also counts its padding id, which is no item.
+    network.loss_fct.register_forward_pre_hook(lambda _, given: (given[0][:, 1:], given[1] - 1))
+    rows = np.flatnonzero(TRAIN.positions)
+    ours = loss_and_gradients(network, model.loss(rows))
+    theirs = loss_and_gradients(network, network.calculate_loss(model.examples(rows)))
+    assert_close(ours, theirs, atol=1e-4, rtol=1e-3)
+
+
+@pytest.mark.parametrize("name", [name for name in CATALOGUE if lowest_precision(name)])
+def test_the_gradient_in_bfloat16_points_as_that_in_float32_does(name):
+    gradients = []
+    for is_bfloat16 in (False, True):
+        model = prepared(name.lower(), **SMALL.get(name.lower(), {}))
+        model.network.eval()
+        with torch.autocast("cpu", torch.bfloat16, is_bfloat16):
+            loss = model.loss(model.batches()[0])
+        _, parts = loss_and_gradients(model.network, loss)
+        gradients.append(torch.cat([part.flatten() for part in parts]))
+    assert torch.cosine_similarity(*gradients, dim=0) > 0.95
+
+
 # Learning
 
 
@@ -199,6 +294,7 @@ def test_sasrecf_learns_at_its_default_rates():
         ("dmf", {}, {"inter_matrix_type": "rating"}),
         ("diffrec", {}, {"time-aware": True}),
         ("diffrec", {"time-aware": True}, {"w_min": 0.6}),
+        ("dssm", {}, {"temperature": 1.0}),
         ("recvae", {}, {"n_enc_epochs": 1}),
         ("recvae", {}, {"n_dec_epochs": 3}),
         ("recvae", {"gamma": 0}, {"beta": 5.0}),
@@ -217,9 +313,10 @@ def test_a_parameter_changes_the_scores(name, given, change):
 def test_every_choice_trains(name):
     for parameter, values in CATALOGUE[name].traits.choices.items():
         for value in values[1:]:
-            model = prepared(name.lower(), **{parameter: value})
+            model = prepared(name.lower(), **lowest_precision(name) | {parameter: value})
             model.network.train()
-            assert model.loss(model.batches()[0][:4]).isfinite(), (parameter, value)
+            with torch.autocast("cpu", torch.bfloat16, model.params.precision == "bfloat16"):
+                assert model.loss(model.batches()[0][:4]).isfinite(), (parameter, value)
 
 
 @pytest.mark.parametrize("name", CATALOGUE)
@@ -237,6 +334,7 @@ def test_no_parameter_takes_free_text(name):
         ("repeatnet", {"loss_type": "BPR"}, "not permitted"),
         ("stamp", {"loss_type": "MSE"}, "'CE' or 'BPR'"),
         ("stamp", {"embedding_size": 1.5}, "integer"),
+        ("stamp", {"loss_type": "BPR", "softmax_size": 8}, "unless loss_type is CE"),
         ("ngcf", {"node_dropout": 1.0}, "less than 1"),
         ("dcnv2", {"expert_num": 2}, "expert_num does nothing unless mixed is True"),
     ],

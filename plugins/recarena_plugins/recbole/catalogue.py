@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 Family = Literal["general", "sequential", "context_aware"]
-Training = Literal["rows", "users", "alternating", "closed_form"]
+Training = Literal["rows", "users", "alternating", "sampled", "closed_form"]
 
 
 @dataclass(frozen=True)
@@ -15,8 +15,8 @@ class Traits:
     """How to run a network, and what to offer of it.
 
     Attributes:
-        training: On `rows` or on whole `users`; `alternating` as RecVAE; or in `closed_form`,
-            when the network is built.
+        training: On `rows` or on whole `users`; `alternating` as RecVAE; on rows with a
+            `sampled` softmax; or in `closed_form`, when the network is built.
         settings: Defaults in place of RecBole's and of the family's.
         choices: The only values that a parameter takes.
         not_offered: Parameters that keep their defaults, since another value would do nothing
@@ -24,6 +24,8 @@ class Traits:
         only_with: For a parameter that acts only under some values of another: that other's
             name, and those values.
         holds_item_pairs: Whether a closed form needs matrices of items by items.
+        ignores_padding: Whether a sequential network gives the same for a history however
+            far it is padded. Histories of like length are then cut to their longest.
     """
 
     training: Training = "rows"
@@ -32,6 +34,7 @@ class Traits:
     not_offered: tuple[str, ...] = ()
     only_with: dict[str, tuple[str, tuple[Any, ...]]] = field(default_factory=dict)
     holds_item_pairs: bool = False
+    ignores_padding: bool = False
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,11 @@ def _sequential(name: str, summary: str, **traits: Any) -> Entry:
     return Entry("sequential", name, summary, Traits(**traits))
 
 
+def _sampled(name: str, summary: str, **traits: Any) -> Entry:
+    only_with = dict.fromkeys(("softmax_size", "skip_seen"), ("loss_type", ("CE",)))
+    return _sequential(name, summary, training="sampled", only_with=only_with, **traits)
+
+
 def _context_aware(name: str, summary: str, **traits: Any) -> Entry:
     return Entry("context_aware", name, summary, Traits(**traits))
 
@@ -66,7 +74,6 @@ def _context_aware(name: str, summary: str, **traits: Any) -> Entry:
 _ONLY_EMBEDDINGS = ("layer_rate", "precision")
 
 _GRAPH = {"learning_rate": 2e-2, "batch_size": 8192}  # each step convolves the whole graph
-_WHOLE_HISTORY = {"batch_size": 128, "split_to": 32}  # each example holds a padded history
 # Training ends long before RecBole's 200,000 steps, so the cap would never apply. Its cap of 0.2,
 # once reached, lowers validation scores.
 _ANNEALING = {"total_anneal_steps": 200, "anneal_cap": 0.02}
@@ -139,7 +146,7 @@ _GENERAL = [
         training="users",
         settings={"learning_rate": 5e-2},
     ),
-    _general("FISM", "Factored item similarity", settings=_WHOLE_HISTORY),
+    _general("FISM", "Factored item similarity", settings={"split_to": 1}),
     _general(
         "LINE",
         "First- and second-order graph embeddings",
@@ -157,7 +164,7 @@ _GENERAL = [
     _general(
         "NAIS",
         "Item similarity with attention",
-        settings=_WHOLE_HISTORY,
+        settings={"batch_size": 128, "split_to": 32},  # each pair holds a whole history
         choices={"algorithm": ("prod", "concat")},
     ),
     _general("NCEPLRec", "Noise-contrastive projected linear model", training="closed_form"),
@@ -203,11 +210,12 @@ _SEQUENTIAL = [
         only_with=dict.fromkeys(_CORE_TRANSFORMER_KEYS, ("dnn_type", ("trm",))),
     ),
     _sequential("DIN", "Attention from the candidate to the history", choices=_TAG_POOLING),
-    _sequential(
+    _sampled(
         "FDSA",
         "Self-attention over items and over their features",
         settings=_GENRES | _SLOW_LAYERS,
         choices=_TRANSFORMER | _TAG_POOLING,
+        ignores_padding=True,
     ),
     _sequential("FOSSIL", "Item similarity with a high-order Markov chain", choices=_LOSSES),
     _sequential(
@@ -215,12 +223,15 @@ _SEQUENTIAL = [
         "A factorised personal Markov chain",
         not_offered=("loss_type", "layer_rate", "max_length"),
     ),
-    _sequential("GCSAN", "A session graph with self-attention", choices=_TRANSFORMER),
     _sequential(
+        "GCSAN", "A session graph with self-attention", choices=_TRANSFORMER, ignores_padding=True
+    ),
+    _sampled(
         "GRU4RecF",
         "GRUs over items and over their features",
         settings=_GENRES,
         choices=_LOSSES | _TAG_POOLING,
+        ignores_padding=True,
     ),
     _sequential(
         "HGN", "Hierarchical gating", choices=_LOSSES | {"pooling_type": ("average", "max")}
@@ -232,7 +243,7 @@ _SEQUENTIAL = [
         | {"pooling_type_layer_1": ("max", "average"), "pooling_type_layer_2": ("max", "average")},
         not_offered=("layer_rate",),
     ),
-    _sequential("LightSANs", "Low-rank self-attention", choices=_TRANSFORMER),
+    _sampled("LightSANs", "Low-rank self-attention", choices=_TRANSFORMER),
     _sequential(
         "NextItNet", "Dilated causal convolutions", settings={"block_num": 1}, choices=_LOSSES
     ),
@@ -240,22 +251,28 @@ _SEQUENTIAL = [
         "NPE", "Personalised item embeddings", choices=_LOSSES, not_offered=("layer_rate",)
     ),
     _sequential("RepeatNet", "Repeat or explore decoders", not_offered=("loss_type",)),
-    _sequential(
+    _sampled(
         "SASRecF",
         "SASRec with item features",
         settings=_GENRES | _SLOW_LAYERS,
         choices=_TRANSFORMER | _TAG_POOLING,
+        ignores_padding=True,
     ),
     _sequential("SHAN", "Attention over long- and short-term items", choices=_LOSSES),
     _sequential(
         "SINE",
         "Sparse interests from a pool of concepts",
-        settings={"loss_type": "NLL"},  # cross-entropy plus the penalty on the concepts
+        settings={
+            "loss_type": "NLL",  # cross-entropy plus the penalty on the concepts
+            "precision": "float32",  # its first gradients in bfloat16 point elsewhere
+        },
         choices={"loss_type": ("NLL", "CE", "BPR")},
         only_with={"reg_loss_ratio": ("loss_type", ("NLL",))},
     ),
-    _sequential("SRGNN", "A gated graph network over the session", choices=_LOSSES),
-    _sequential("STAMP", "Attention with priority for the last item", choices=_LOSSES),
+    _sampled(
+        "SRGNN", "A gated graph network over the session", choices=_LOSSES, ignores_padding=True
+    ),
+    _sampled("STAMP", "Attention with priority for the last item", choices=_LOSSES),
     _sequential(
         "TransRec", "Users as translations between items", not_offered=("precision", "max_length")
     ),
@@ -267,12 +284,23 @@ _CONTEXT_AWARE = [
     _context_aware(
         "DCNV2",
         "Deep and cross network, version 2",
-        settings={"mlp_hidden_size": [128, 128]},
+        # Its loss takes probabilities, which bfloat16 rounds to 1 and CUDA's autocast refuses.
+        settings={"mlp_hidden_size": [128, 128], "precision": "float32"},
         choices={"structure": ("stacked", "parallel")},
         only_with={"expert_num": ("mixed", (True,)), "low_rank": ("mixed", (True,))},
     ),
     _context_aware("DeepFM", "A factorisation machine with an MLP"),
-    _context_aware("DSSM", "A user tower and an item tower", not_offered=("double_tower",)),
+    _context_aware(
+        "DSSM",
+        "A user tower and an item tower",
+        settings={
+            "temperature": 0.2,
+            "embedding_size": 32,
+            "mlp_hidden_size": [64],
+            "dropout_prob": 0.0,
+        },
+        not_offered=("double_tower",),
+    ),
     _context_aware("EulerNet", "Feature interaction in complex space"),
     _context_aware("FFM", "A field-aware factorisation machine", not_offered=("precision",)),
     _context_aware("FiGNN", "A graph network over fields"),

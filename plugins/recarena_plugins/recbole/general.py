@@ -10,7 +10,7 @@ from recbole.utils import InputType
 from torch import Tensor, nn
 
 from recarena import Array, Queries, Train
-from recarena.nn import NegativeSampler, Precision
+from recarena.nn import NegativeSampler
 from recarena_plugins.recbole.adapter import RecBoleNetwork
 from recarena_plugins.recbole.bridge import ITEM, LABEL, NEGATIVE, RATING, USER, Batch
 from recarena_plugins.recbole.catalogue import Traits
@@ -25,7 +25,6 @@ class General(RecBoleNetwork):
 
     class Params(RecBoleNetwork.Params):
         learning_rate: PositiveFloat = 5e-3
-        precision: Precision = "float32"
 
     traits: ClassVar[Traits]
     search = {

@@ -13,11 +13,13 @@ from recarena_plugins.recbole.general import Alternating, ContextAware, General,
 from recarena_plugins.recbole.parameters import params_class
 from recarena_plugins.recbole.profiles import reads_profiles
 from recarena_plugins.recbole.repairs import repaired
+from recarena_plugins.recbole.sampled import Sampled
 from recarena_plugins.recbole.sequential import Sequential
 
 _BY_TRAINING: dict[str, type[Model]] = {
     "users": UserWise,
     "alternating": Alternating,
+    "sampled": Sampled,
     "closed_form": ClosedForm,
 }
 _BY_FAMILY: dict[Any, type[Model]] = {

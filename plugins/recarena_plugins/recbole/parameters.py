@@ -27,7 +27,7 @@ _TYPES: list[tuple[str, type, Any]] = [
     (r"steps", int, Annotated[int, Field(ge=2)]),
     (r".*dropout.*|drop_.*|corruption_ratio", float, Rate),
     (r"l1_ratio", float, Share),
-    (r"noise_scale", float, Annotated[float, Field(gt=0)]),
+    (r"noise_scale|temperature", float, Annotated[float, Field(gt=0)]),
 ]
 
 
@@ -65,6 +65,8 @@ def params_class(
     # set it.
     for name in set(traits.not_offered) & set(base.model_fields):
         fields[name] = (ClassVar[Any], settings.get(name, base.model_fields[name].default))
+    if "precision" in traits.not_offered:
+        fields["precision"] = (ClassVar[Any], "float32")
     fields["only_with"] = (ClassVar[Any], traits.only_with)
     return create_model("Params", __base__=(base, _Conditional), **fields)
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from recbole.model import context_aware_recommender as context_aware
 from recbole.model import general_recommender as general
 from recbole.model.abstract_recommender import GeneralRecommender
 from scipy import sparse
@@ -14,15 +15,8 @@ from sklearn.utils.extmath import randomized_svd
 from torch import Tensor
 
 from recarena import CannotRun
+from recarena_plugins.recbole import speedups
 from recarena_plugins.recbole.bridge import USER, Batch, Config, Data
-
-
-class DGCF(general.DGCF):  # type: ignore[misc]
-    """Caps its sample of users and items. Under a large batch, RecBole's asks for too many."""
-
-    def __init__(self, config: Config, dataset: Data) -> None:
-        super().__init__(config, dataset)
-        self.cor_batch_size: int = min(self.cor_batch_size, self.n_users, self.n_items)
 
 
 class DiffRec(general.DiffRec):  # type: ignore[misc]
@@ -44,7 +38,10 @@ class DiffRec(general.DiffRec):  # type: ignore[misc]
 
 
 class DMF(general.DMF):  # type: ignore[misc]
-    """Says why it cannot run, where RecBole's fails a bare assertion or diverges."""
+    """Ends its towers without a ReLU, under which no pair's logit could fall below 0.
+
+    It also says why it cannot run, where RecBole's fails a bare assertion or diverges.
+    """
 
     def __init__(self, config: Config, dataset: Data) -> None:
         if config["user_hidden_size_list"][-1:] != config["item_hidden_size_list"][-1:]:
@@ -52,6 +49,33 @@ class DMF(general.DMF):  # type: ignore[misc]
         if config["inter_matrix_type"] == "rating" and dataset.train.ratings.min() < 0:
             raise CannotRun("inter_matrix_type: rating needs ratings of 0 or more")
         super().__init__(config, dataset)
+        del self.user_fc_layers.mlp_layers[-1]
+        del self.item_fc_layers.mlp_layers[-1]
+
+    def forward(self, user: Tensor, item: Tensor) -> Tensor:
+        """The logits [B] of B pairs. A user or an item passes through its tower only once."""
+        users, user_of_pair = user.unique(return_inverse=True)
+        items, item_of_pair = item.unique(return_inverse=True)
+        columns = self.history_user_value.new_zeros(len(items), self.n_users)
+        columns.scatter_(1, self.history_user_id[items], self.history_user_value[items])
+        user_vectors = self.user_fc_layers(self.get_user_embedding(users))
+        item_vectors = self.item_fc_layers(self.item_linear(columns))
+        user_vectors = torch.index_select(user_vectors, 0, user_of_pair)
+        item_vectors = torch.index_select(item_vectors, 0, item_of_pair)
+        return torch.sum(user_vectors * item_vectors, dim=1)
+
+
+class DSSM(context_aware.DSSM):  # type: ignore[misc]
+    """Divides its cosine by a temperature. As a logit, a bare cosine cannot say more than 73%."""
+
+    def __init__(self, config: Config, dataset: Data) -> None:
+        super().__init__(config, dataset)
+        self.temperature: float = config["temperature"]
+
+    def forward(self, interaction: Batch) -> Tensor:
+        """The logits [B] of B pairs."""
+        cosines: Tensor = super().forward(interaction)
+        return cosines / self.temperature
 
 
 class NCEPLRec(GeneralRecommender):  # type: ignore[misc]
@@ -96,9 +120,12 @@ class NGCF(general.NGCF):  # type: ignore[misc]
 
 
 _REPAIRS = {
-    general.DGCF: DGCF,
+    general.DGCF: speedups.DGCF,
     general.DiffRec: DiffRec,
     general.DMF: DMF,
+    context_aware.DSSM: DSSM,
+    general.FISM: speedups.FISM,
+    general.NAIS: speedups.NAIS,
     general.NCEPLRec: NCEPLRec,
     general.NGCF: NGCF,
 }

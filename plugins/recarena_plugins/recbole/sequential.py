@@ -4,13 +4,16 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import torch
 from pydantic import PositiveFloat, PositiveInt
-from torch import nn
+from torch import Tensor, nn
 
 from recarena import Array, CannotRun, Queries, Train
 from recarena.nn import Length, row_batches
 from recarena_plugins.recbole.bridge import HISTORY, LENGTH, RIGHT_ALIGNED_HISTORY, Batch, Data
 from recarena_plugins.recbole.general import General
+
+_PART_QUANTILES = (0.5, 0.75, 1)  # of the lengths in a batch, at which its parts end
 
 
 class Sequential(General):
@@ -48,11 +51,29 @@ class Sequential(General):
             return []
         return [rows[batch] for batch in row_batches(len(rows), self.batch_size, self.rng)]
 
+    def loss(self, batch: Array) -> Tensor:
+        """The mean loss of a batch, taken in parts of like length where that spares padding.
+
+        The batch itself stays mixed, since steps on histories of one length learn more slowly.
+        """
+        if not self.traits.ignores_padding:
+            return self.loss_of_part(batch)
+        lengths = self.train.positions[batch].clip(max=self.params.max_length)
+        widths = np.unique(np.quantile(lengths, _PART_QUANTILES, method="higher"))
+        part_of_row = np.searchsorted(widths, lengths)
+        parts = [batch[part_of_row == number] for number in range(len(widths))]
+        totals = [self.loss_of_part(part) * len(part) for part in parts]
+        return torch.stack(totals).sum() / len(batch)
+
+    def loss_of_part(self, rows: Array) -> Tensor:
+        """The network's own mean loss of some rows."""
+        return super().loss(rows)
+
     def inputs(self, queries: Queries, items: Array | None = None) -> Batch:
-        """`General.inputs`, with the histories [B, max_length] and their lengths [B]."""
-        width = self.params.max_length
+        """`General.inputs`, with the histories [B, width] and their lengths [B]."""
+        lengths = queries.histories.lengths.clip(1, self.params.max_length)
+        width = int(lengths.max()) if self.traits.ignores_padding else self.params.max_length
         histories = queries.histories.padded(width) + 1
-        lengths = queries.histories.lengths.clip(1, width)
         # Several networks divide by the length, so an empty history reads as the most popular item.
         histories[queries.histories.lengths == 0, 0] = self.train.item_counts.argmax() + 1
         rotation = (np.arange(width) + lengths[:, None]) % width
