@@ -5,7 +5,7 @@ import pytest
 from recarena.testing import check_model
 from recarena_plugins.models import MODELS
 
-ONE_OF_EACH_KIND = ("lightgcn", "multivae", "admmslim", "stamp", "bert4rec", "fm")
+ONE_OF_EACH_KIND = ("ngcf", "multidae", "admmslim", "stamp", "hrm", "fm")
 # Fewer epochs make no check easier: the model must still learn the planted structure.
 SHORT = {
     "bpr": {"epochs": 8},
@@ -18,6 +18,11 @@ SHORT = {
     "lightgcn_rating": {"epochs": 6},
     "sasrec": {"epochs": 4},
     "gru4rec": {"epochs": 4},
+    "bsarec": {"epochs": 4},
+    "lrurec": {"epochs": 4},
+    "narm": {"epochs": 4},
+    "ngcf": {"epochs": 6},
+    "hrm": {"epochs": 4},
     "caser": {"epochs": 4},
     "hstu": {"epochs": 4},
     "mbt4r": {"epochs": 3, "max_length": 8},

@@ -116,6 +116,7 @@ class LRURec(SequenceModel):
         weight_decay: NonNegativeFloat = 0.05
 
         adam_defaults = {"layer_rate": 0.3}
+        sparse_defaults = {"dropout": 0.5, "weight_decay": 0.25}
 
     search = {
         "hidden_size": [64, 128],

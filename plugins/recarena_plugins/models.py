@@ -53,6 +53,22 @@ MODELS = [
     _model("sasrec", "recbole.sasrec:SASRec", "Causal self-attention (RecBole)", HISTORY),
     _model("gru4rec", "recbole.gru4rec:GRU4Rec", "A GRU over the history (RecBole)", HISTORY),
     _model("caser", "recbole.caser:Caser", "Convolutions over the latest items (RecBole)"),
+    _model("narm", "recbole.narm:NARM", "A GRU with attention (RecBole)", HISTORY),
+    _model(
+        "bert4rec",
+        "recbole.bert4rec:BERT4Rec",
+        "A bidirectional transformer with masked items (RecBole)",
+        HISTORY,
+    ),
+    _model("lightgcn", "recbole.lightgcn:LightGCN", "Graph convolution without weights (RecBole)"),
+    _model(
+        "multivae",
+        "recbole.multivae:MultiVAE",
+        "A variational autoencoder with a multinomial loss (RecBole)",
+        HISTORY,
+    ),
+    _model("bsarec", "bsarec:BSARec", "Self-attention beside a frequency filter", HISTORY),
+    _model("lrurec", "lrurec:LRURec", "A linear recurrence over the history", HISTORY),
     _model("hstu", "hstu:HSTU", "Gated pointwise attention with time and ratings", HISTORY),
     _model(
         "transformer_kmeans",

@@ -3,14 +3,14 @@
 from typing import Any
 
 import torch
-import torch.nn.functional as F
 from pydantic import NonNegativeFloat, PositiveFloat
 from torch import Tensor
 
-from recarena.nn import BANNED, OptimizerName, Rate, SequenceModel, attention, working_type
+from recarena.nn import BANNED, OptimizerName, Rate, SequenceModel
 from recarena_plugins.params import EncoderParams
 from recarena_plugins.recbole.adapter import RecBoleNetwork
 from recarena_plugins.recbole.bridge import network_class
+from recarena_plugins.recbole.transformer import embed, feed_forward, self_attention
 
 
 class SASRec(RecBoleNetwork, SequenceModel):
@@ -55,30 +55,11 @@ class SASRec(RecBoleNetwork, SequenceModel):
 
     def encode(self, items: Tensor) -> Tensor:
         """Item ids [B, L] -> the state after each item, [B, L, D]."""
-        network = self.network
         length = items.shape[1]
-        states: Tensor = network.item_embedding(items) + network.position_embedding.weight[:length]
-        states = network.dropout(network.LayerNorm(states.to(working_type(states))))
         # Padding is on the right, so the causal mask alone hides it from every real position.
         causal = torch.full((length, length), BANNED, device=items.device).triu(1)
-        for layer in network.trm_encoder.layer:
-            states = _self_attention(layer.multi_head_attention, states, causal)
-            states = _feed_forward(layer.feed_forward, states)
+        states = embed(self.network, items)
+        for layer in self.network.trm_encoder.layer:
+            states = self_attention(layer.multi_head_attention, states, causal)
+            states = feed_forward(layer.feed_forward, states)
         return states
-
-
-def _self_attention(block: Any, states: Tensor, mask: Tensor) -> Tensor:
-    """RecBole's `MultiHeadAttention`, with its three projections as one product."""
-    weight = torch.cat([block.query.weight, block.key.weight, block.value.weight])
-    bias = torch.cat([block.query.bias, block.key.bias, block.value.bias])
-    query, key, value = F.linear(states, weight, bias).chunk(3, dim=2)
-    mixed = attention(query, key, value, block.num_attention_heads, mask, block.attn_dropout)
-    outputs: Tensor = block.LayerNorm(states + block.out_dropout(block.dense(mixed)))
-    return outputs
-
-
-def _feed_forward(block: Any, states: Tensor) -> Tensor:
-    """RecBole's `FeedForward`, with torch's fused GELU."""
-    hidden = F.gelu(block.dense_1(states))
-    outputs: Tensor = block.LayerNorm(states + block.dropout(block.dense_2(hidden)))
-    return outputs
