@@ -10,8 +10,8 @@ models:
   - ease
   - {model: transformer_kmeans, params: {epochs: 2}, rerank: kmeans}
   - {model: mbt4r, params: {epochs: 6}}
-  - {model: sasrec, params: {epochs: 6}}
-  - {model: gru4rec, params: {epochs: 6}}
+  - {model: sasrec, params: {epochs: 6, hidden_size: 64, n_layers: 2, max_length: 50}}
+  - {model: gru4rec, params: {epochs: 6, hidden_size: 64, inner_size: 128, max_length: 50}}
   - {model: caser, params: {epochs: 6}}
   - {model: cfn, params: {epochs: 8}}
   - {model: neumf, params: {epochs: 8}}
