@@ -1,18 +1,17 @@
 """Neighbourhood models on who has which item. They keep only the nearest, to save memory."""
 
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
-from pydantic import Field, NonNegativeFloat, PositiveInt
+from pydantic import NonNegativeFloat, PositiveInt
 from scipy.sparse import csr_array, diags_array
 
 from recarena import Array, Context, Model, Queries, Train
-from recarena_plugins.baselines.profiles import ProfileModel
+from recarena_plugins.baselines.profiles import ProfileModel, Share, WeightsModel, of_candidates
 from recarena_plugins.kernels.nearest import nearest_others
 from recarena_plugins.kernels.products import product
 
 _CELLS = 2**23  # similarities held at once
-Share = Annotated[float, Field(ge=0, le=1)]
 
 
 def _unit_rows(matrix: csr_array, shrink: float = 0) -> csr_array:
@@ -53,15 +52,6 @@ def item_neighbours(
     return nearest_others(csr_array(left), csr_array(right), count, threads)
 
 
-def _of_candidates(scores: csr_array, items: Array) -> Array:
-    """Sparse scores [B, n_items] -> those of the candidates [B, C]."""
-    # Look-ups in a sparse array are slow, and pay only for a tiny share of the catalogue.
-    if scores.shape[1] <= 200 * items.shape[1]:
-        return np.take_along_axis(scores.toarray(), items, axis=1)
-    rows = np.repeat(np.arange(len(items)), items.shape[1])
-    return np.asarray(scores.sorted_indices()[rows, items.ravel()]).reshape(items.shape)
-
-
 class NeighbourParams(Model.Params):
     neighbours: PositiveInt = 100
     shrink: NonNegativeFloat = 10.0
@@ -73,7 +63,7 @@ _NEIGHBOUR_SEARCH: dict[str, Any] = {
 }
 
 
-class ItemKNN(ProfileModel):
+class ItemKNN(WeightsModel):
     """Item-based nearest neighbours (Deshpande and Karypis, 2004).
 
     An item's score sums its similarity to those of its neighbours that the user has.
@@ -101,13 +91,7 @@ class ItemKNN(ProfileModel):
             params.damping,
             context.threads,
         )
-        self.weights = csr_array(neighbours.T)  # [the user's item, the scored item]
-
-    def predict_all(self, profiles: csr_array) -> Array:
-        return product(profiles, self.weights)
-
-    def predict(self, queries: Queries, profiles: csr_array, items: Array) -> Array:
-        return _of_candidates(profiles @ self.weights, items)
+        self.weights = csr_array(neighbours.T)
 
 
 class Hybrid(ItemKNN):
@@ -173,7 +157,7 @@ class UserKNN(ProfileModel):
         scores = []
         for rows in np.array_split(np.arange(len(queries)), n_groups):
             nearest = self._nearest(queries.users[rows], profiles[rows])
-            scores.append(_of_candidates(nearest @ self.by_user, items[rows]))
+            scores.append(of_candidates(nearest @ self.by_user, items[rows]))
         return np.vstack(scores)
 
     def _nearest(self, users: Array, profiles: csr_array) -> csr_array:

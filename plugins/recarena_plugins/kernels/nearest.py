@@ -9,22 +9,37 @@ from recarena_plugins.kernels.products import sparse_rows
 
 
 def nearest_others(left: csr_array, right: csr_array, count: int, threads: int = 1) -> csr_array:
-    """The similarities `left @ right`, with the `count` largest of each row, off the diagonal.
+    """As `nearest`, but off the diagonal."""
+    return nearest(left, right, count, np.arange(left.shape[0]), threads)
 
-    No value may be negative.
+
+def nearest(
+    left: csr_array, right: csr_array, count: int, skipped: Array | None = None, threads: int = 1
+) -> csr_array:
+    """The similarities `left @ right`, with the `count` largest of each row.
+
+    No value may be negative. `skipped` names a column that each row leaves out, or -1 for none.
     """
     n_rows, n_columns = left.shape[0], right.shape[1]
     count = min(count, n_columns)
     columns = np.zeros((n_rows, count), np.int32)
     values = np.zeros((n_rows, count), np.float32)
-    arguments = rows_of(left), rows_of(right), n_columns, columns, values
+    skipped = np.full(n_rows, -1, np.int64) if skipped is None else skipped.astype(np.int64)
+    arguments = rows_of(left), rows_of(right), n_columns, skipped, columns, values
     for_all_rows(_keep_largest, n_rows, threads, *arguments)
     return sparse_rows(columns, values, n_columns)
 
 
-@kernel("int64", "int64", ROWS, ROWS, "int64", "int32[:, ::1]", MATRIX)
+@kernel("int64", "int64", ROWS, ROWS, "int64", "int64[::1]", "int32[:, ::1]", MATRIX)
 def _keep_largest(
-    start: int, stop: int, left: Rows, right: Rows, n_columns: int, columns: Array, values: Array
+    start: int,
+    stop: int,
+    left: Rows,
+    right: Rows,
+    n_columns: int,
+    skipped: Array,
+    columns: Array,
+    values: Array,
 ) -> None:
     left_starts, left_columns, left_values = left
     right_starts, right_columns, right_values = right
@@ -41,7 +56,8 @@ def _keep_largest(
                 sums[column] = before + weight * right_values[other]
                 touched[n_touched] = column  # it stays only if it is new, which needs no branch
                 n_touched += (before == 0) & (sums[column] != 0)
-        sums[row] = 0
+        if skipped[row] >= 0:
+            sums[skipped[row]] = 0
         found = touched[:n_touched]
         kept = found if n_touched <= count else found[np.argpartition(-sums[found], count)[:count]]
         for place, column in enumerate(kept):
