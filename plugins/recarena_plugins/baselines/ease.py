@@ -1,14 +1,15 @@
-"""EASE (Steck, 2019): a linear item-to-item model with a closed form."""
+"""EASE (Steck, 2019), a linear item-to-item model, in closed form and with few weights."""
 
 from typing import Literal
 
 import numpy as np
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from scipy.sparse import csr_array, eye_array
 
 from recarena import Array, Context, Model, Queries, Train
 from recarena_plugins.baselines import ridge
-from recarena_plugins.baselines.profiles import ProfileModel
+from recarena_plugins.baselines.profiles import ProfileModel, Share, WeightsModel
+from recarena_plugins.baselines.scaling import damped_users, scaled
 from recarena_plugins.kernels.products import product
 
 _NEIGHBOURS_IN_A_LARGE_CATALOGUE = 1000
@@ -76,3 +77,39 @@ class EASE(ProfileModel):
 
     def predict(self, queries: Queries, profiles: csr_array, items: Array) -> Array:
         return np.take_along_axis(self.predict_all(profiles), items, axis=1)
+
+
+class SparseEASE(WeightsModel):
+    """EASE in which each item is regressed on its nearest others alone.
+
+    Users and items are normalised by their numbers of rows, after Park et al. (2025).
+    """
+
+    class Params(Model.Params):
+        neighbours: PositiveInt = 300
+        l2: PositiveFloat = 20.0
+        l2_per_user: NonNegativeFloat = 3.0  # is added to an item's penalty for each of its users
+        damping: Share = 0.3  # a user with n items counts n ^ -damping
+        discount: Share = 0.0  # the score of an item with n users is divided by n ^ discount
+        trust: Share = 0.1  # a user's item with n users counts n ^ trust
+
+    search = {
+        "l2": {"low": 3.0, "high": 1000.0, "log": True},
+        "l2_per_user": {"low": 0.1, "high": 10.0, "log": True},
+        "damping": {"low": 0.0, "high": 0.8},
+        "discount": {"low": 0.0, "high": 0.3},
+    }
+    portfolio = [
+        {"l2": 100.0, "l2_per_user": 1.0, "damping": 0.3, "discount": 0.0},
+        {"l2": 40.0, "l2_per_user": 6.0, "damping": 0.4, "discount": 0.1},
+    ]
+
+    def fit(self, train: Train, context: Context) -> None:
+        self.train = train
+        params = self.params
+        by_user = train.matrix()
+        sizes = by_user.sum(axis=0).clip(1)
+        design = scaled(by_user, rows=np.sqrt(damped_users(train, params.damping)))
+        penalties = params.l2 + params.l2_per_user * sizes
+        weights = ridge.on_neighbours(design, design, penalties, params.neighbours, context)
+        self.weights = scaled(weights, rows=sizes**params.trust, columns=sizes**-params.discount)

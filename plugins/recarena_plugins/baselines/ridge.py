@@ -8,9 +8,12 @@ import numpy as np
 from scipy.linalg import lapack
 from scipy.sparse import csr_array
 
-from recarena import Array
+from recarena import Array, Context
+from recarena_plugins.baselines.scaling import scaled
 from recarena_plugins.kernels.compiling import for_all_rows
+from recarena_plugins.kernels.nearest import nearest_others
 from recarena_plugins.kernels.products import product, sparse_rows
+from recarena_plugins.kernels.regressions import regress
 
 MOST_DENSE_ITEMS = 2**14  # whose matrix takes 1 GB, and a minute to invert
 
@@ -100,3 +103,44 @@ def strongest(
 
     for_all_rows(fill, math.ceil(n_items / _BLOCK), threads)
     return sparse_rows(columns, values, n_items)
+
+
+def on_neighbours(
+    design: csr_array, targets: csr_array, penalties: Array, count: int, context: Context
+) -> csr_array:
+    """Regress each item's targets on only the `count` other items that go with them most.
+
+    Args:
+        design: [examples, n_items].
+        targets: [examples, n_items].
+        penalties: On the squared weights from each item, [n_items].
+        count: How many weights each scored item has.
+        context: For the threads and the memory.
+
+    Returns:
+        Sparse weights, [the design's item, the scored item].
+    """
+    n_items = design.shape[1]
+    context.reserve(40 * n_items * min(count, n_items), "The table of item neighbours")
+    # This orders the neighbours by how much of the loss each would remove alone.
+    even = scaled(design, columns=(design.power(2).sum(axis=0) + penalties) ** -0.5)
+    neighbours = nearest_others(csr_array(targets.T), even, count, context.threads)
+    return regress(design, targets, neighbours, penalties, context.threads)
+
+
+def on_all_others(
+    design: csr_array, targets: csr_array, penalties: Array, count: int, context: Context
+) -> csr_array:
+    """As `on_neighbours`, but it regresses on all other items, and keeps the strongest weights."""
+    n_items = design.shape[1]
+    context.reserve(20 * n_items**2, f"A matrix of {n_items:,} by {n_items:,} items")
+    scales = (penalties**-0.5).astype(np.float32)
+    even = scaled(design, columns=scales)  # for which every penalty is 1
+    inverted = inverse(even, 1, context.threads)
+    weights = product(csr_array(targets.T), even, context.threads) @ inverted  # [scored, design's]
+    # A Lagrange multiplier holds each item's weight on itself at 0.
+    inverted *= (weights.diagonal() / inverted.diagonal())[:, None]
+    weights -= inverted
+    np.fill_diagonal(weights, 0)
+    kept = strongest(lambda scored: weights[scored] * scales, n_items, count, context.threads)
+    return csr_array(kept.T)
