@@ -41,6 +41,58 @@ MODELS = [
         FEATURES,
     ),
     _model(
+        "rp3beta",
+        "baselines.walks:RP3beta",
+        "Random walks of three steps, less popularity",
+        HISTORY,
+    ),
+    _model(
+        "sparse_ease",
+        "baselines.ease:SparseEASE",
+        "EASE with few weights, for large catalogues",
+        HISTORY,
+    ),
+    _model(
+        "gfcf",
+        "baselines.graph_filters:GFCF",
+        "A smoothing and a low-pass filter of the graph",
+        HISTORY,
+    ),
+    _model(
+        "bspm", "baselines.graph_filters:BSPM", "Graph filters that blur and then sharpen", HISTORY
+    ),
+    _model(
+        "recent_pop",
+        "baselines.recent:RecentPopularity",
+        "The items that are popular of late",
+        COLD,
+        ANYONE,
+    ),
+    _model(
+        "buy_again",
+        "baselines.recent:BuyAgain",
+        "The user's own items, by frequency and recency",
+        HISTORY,
+    ),
+    _model(
+        "transitions",
+        "baselines.transitions:Transitions",
+        "Counts of which item follows which",
+        HISTORY,
+    ),
+    _model(
+        "slist", "baselines.slist:SLIST", "A linear map from the latest items to the next", HISTORY
+    ),
+    _model(
+        "sknn", "baselines.sessions:SessionKNN", "The items of the most similar sessions", HISTORY
+    ),
+    _model(
+        "tifuknn",
+        "baselines.baskets:TIFUKNN",
+        "Decayed item frequencies of the user and of neighbours",
+        HISTORY,
+    ),
+    _model(
         "content_knn",
         "baselines.content:ContentKNN",
         "Items with text like that of the user's own",
