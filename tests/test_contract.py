@@ -18,6 +18,7 @@ SHORT = {
     "lightgcn_rating": {"epochs": 6},
     "sasrec": {"epochs": 4},
     "gru4rec": {"epochs": 4},
+    "sasrec_text": {"epochs": 4},
     "bsarec": {"epochs": 4},
     "lrurec": {"epochs": 4},
     "narm": {"epochs": 4},

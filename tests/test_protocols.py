@@ -234,11 +234,11 @@ def test_held_out_items_need_features():
         experiment(LOG, split="items")
 
 
-def test_item_text_ranks_held_out_items_where_ids_cannot():
+@pytest.mark.parametrize(("name", "params"), [("content_knn", {}), ("sasrec_text", {"epochs": 3})])
+def test_item_text_ranks_held_out_items_where_ids_cannot(name, params):
     data = experiment(with_features(planted()), split="items", text_encoder="lsa")
-    by_text, by_ids = (
-        figures(fitted(name, data), data, "ndcg@5")[0] for name in ("content_knn", "ease")
-    )
+    (by_text,) = figures(fitted(name, data, **params), data, "ndcg@5")
+    (by_ids,) = figures(fitted("ease", data), data, "ndcg@5")
     assert by_text > 2 * by_ids
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from recarena import Array, Context, Features, Train
+from recarena import TEXT_VECTOR, Array, Context, Features, Train
 
 _MAX_LEVELS = 20
 _FOLDS = 10
@@ -110,3 +110,15 @@ class RatingStatistics:
             of_keys=np.stack([log_counts, means], axis=1),
             of_rows=np.stack([log_counts[keys], out_of_fold_means], axis=1),
         )
+
+
+def unit_text_vectors(train: Train, centring: float = 1.0) -> Array:
+    """Each item's text at a length of 1, or zeros where it has none: [n_items, width].
+
+    A share `centring` of the mean vector is taken off first, as what all texts share tells nothing.
+    """
+    text = train.item_features[TEXT_VECTOR]
+    has_text = text.is_given()
+    centred = (text.values - centring * text.values[has_text].mean(axis=0)) * has_text[:, None]
+    lengths = np.linalg.norm(centred, axis=1, keepdims=True).clip(1e-9)
+    return np.asarray(centred / lengths, np.float32)

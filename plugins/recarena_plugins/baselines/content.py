@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 
 from recarena import TEXT_VECTOR, Array, Context, Model, Queries, Train
 from recarena_plugins.baselines.profiles import ProfileModel
+from recarena_plugins.inputs import unit_text_vectors
 
 
 class ContentKNN(ProfileModel):
@@ -21,11 +22,8 @@ class ContentKNN(ProfileModel):
 
     def fit(self, train: Train, context: Context) -> None:
         self.train = train
-        text = train.item_features[TEXT_VECTOR]
-        self.has_text = text.is_given()
-        mean = text.values[self.has_text].mean(axis=0)
-        centred = (text.values - self.params.centring * mean) * self.has_text[:, None]
-        self.vectors: Array = centred / np.linalg.norm(centred, axis=1, keepdims=True).clip(1e-9)
+        self.has_text = train.item_features[TEXT_VECTOR].is_given()
+        self.vectors = unit_text_vectors(train, self.params.centring)
 
     def known_items(self) -> Array:
         return self.has_text

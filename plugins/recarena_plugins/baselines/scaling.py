@@ -8,7 +8,7 @@ from recarena import Array, Train
 
 def scaled(matrix: csr_array, rows: Array | None = None, columns: Array | None = None) -> csr_array:
     """A float32 copy, with each row and each column multiplied by its factor."""
-    result = csr_array(matrix, dtype=np.float32, copy=True)
+    result = csr_array(matrix).astype(np.float32)  # a copy
     if rows is not None:
         result.data *= np.repeat(rows.astype(np.float32), np.diff(result.indptr))
     if columns is not None:

@@ -25,7 +25,7 @@ def regress(
     Returns:
         The weights, [inputs, outputs].
     """
-    weights = csr_array(allowed, dtype=np.float32, copy=True)
+    weights = allowed.astype(np.float32)  # a copy
     weights.data[:] = 0
     curvatures = design.power(2).sum(axis=0) + penalties
     for_all_rows(
