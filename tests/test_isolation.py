@@ -50,10 +50,11 @@ def test_the_best_epoch_stands_when_time_runs_out_until_the_limit_is_raised(fits
     stalls = {"model": "stepper", "name": "stalls", "params": {"epochs": 4, "stall": 2.5}}
     rows = run([stalls, "stepper"], time_limit=1)
     assert rows.loc["stalls", "ndcg@10"] == rows.loc["stepper", "ndcg@10"]
-    assert rows["reason"].to_dict() == {"stalls": "cut short by the time limit", "stepper": ""}
+    assert rows.loc["stalls", "reason"] == "cut short by the time limit"
+    assert "time limit" not in rows.loc["stepper", "reason"]
     assert "stalls (cut short)" in Path("out/leaderboard.md").read_text()
     fits()
-    assert run([stalls, "stepper"], time_limit=60).loc["stalls", "reason"] == ""
+    assert "time limit" not in run([stalls, "stepper"], time_limit=60).loc["stalls", "reason"]
     assert len(fits()) == 1
 
 

@@ -21,9 +21,9 @@ from scipy.spatial.distance import cosine
 from sklearn import metrics as sk
 
 from recarena import Ragged
+from recarena.api.randomness import mix
 from recarena.errors import ContractError
 from recarena.evaluation.lists import best_unmasked
-from recarena.evaluation.ties import item_words, lots_of
 from recarena.evaluation.top import best
 from recarena.testing import planted
 
@@ -124,7 +124,7 @@ def test_the_best_items_are_those_of_a_plain_sort(seed, n_items, depth, percent_
     found, _ = best(scores, depth, keys)
     assert np.array_equal(best(scores[:, ::-1], depth, keys, items[:, ::-1])[0], found)
     for row in range(5):
-        order = np.lexsort((lots_of(keys[[row]], item_words(items[row])), -scores[row]))
+        order = np.lexsort((mix(keys[[row]], items[row]), -scores[row]))
         expected = order[np.isfinite(scores[row, order])][:depth]
         assert found[row].tolist() == [*expected, *[-1] * (depth - len(expected))]
 

@@ -54,7 +54,7 @@ def test_each_faulty_model_fails_alone_with_its_cause(cli, tmp_path):
 def test_a_model_that_would_not_fit_in_memory_is_skipped_and_the_rest_run(monkeypatch):
     monkeypatch.setattr("recarena.execution.machine.memory", lambda: 2**30)
     rows = pd.DataFrame({"user": np.arange(30_000) // 10, "item": np.arange(30_000)})
-    models = ["ease", "itemknn"]
+    models = [{"model": "ease", "params": {"neighbours": "all"}}, "itemknn"]
     result = recarena.run(rows, models=models, candidates="uniform10", out="out", workers=1)
     result = result.set_index("model")
     assert result["status"].to_dict() == {"ease": "skipped", "itemknn": "ok"}

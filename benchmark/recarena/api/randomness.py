@@ -25,10 +25,16 @@ def salt(purpose: str, seed: int) -> Array:
 
 def mix(left: Array, right: Array) -> Array:
     """Random 64-bit words from two broadcastable arrays of keys, by the SplitMix64 finaliser."""
-    word: Array = left + right.astype(np.uint64, copy=False) * np.uint64(0x9E3779B97F4A7C15)
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        word ^= word >> np.uint64(shift)
-        word *= np.uint64(factor)
+    return mix_words(left, right.astype(np.uint64, copy=False))
+
+
+def mix_words(left: Array, right: Array) -> Array:
+    """`mix` of 64-bit words. Numba can compile it for single ones."""
+    word: Array = left + right * np.uint64(0x9E3779B97F4A7C15)
+    word ^= word >> np.uint64(30)
+    word *= np.uint64(0xBF58476D1CE4E5B9)
+    word ^= word >> np.uint64(27)
+    word *= np.uint64(0x94D049BB133111EB)
     word ^= word >> np.uint64(31)
     return word
 

@@ -1,43 +1,35 @@
-"""Tied scores draw lots, so that no order of items is favoured. The lowest lot comes first."""
+"""Tied scores draw lots, so that no order of items is favoured.
 
-from functools import lru_cache
+An item's lot is `mix(the case's key, the item)`, and the lowest comes first.
+"""
 
 import numpy as np
 
-from recarena.api.arrays import Array, read_only
-from recarena.api.randomness import mix, salt
+from recarena.api.arrays import Array
+from recarena.api.randomness import mix
+
+_MANY = 4096  # tied items, past which it pays to import Numba
 
 
-def item_words(items: Array) -> Array:
-    """A fixed random 32-bit word for each item, so that lots show no pattern of the indices."""
-    return mix(salt("ties", 0), items).astype(np.uint32)
+def luckiest(is_tied: Array, count: int, key: Array, items: Array | None) -> Array:
+    """A few columns of one case's tied items, among which are the `count` with the lowest lots.
 
-
-@lru_cache(maxsize=1)
-def catalogue_words(n_items: int) -> Array:
-    return read_only(item_words(np.arange(n_items)))
-
-
-def lots_of(keys: Array, words: Array) -> Array:
-    """32-bit lots from cases' keys and items' words, which broadcast together.
-
-    lot = word * (the key's upper half, made odd) + its lower half. Two operations are cheap
-    enough to draw for a whole catalogue.
+    Args:
+        is_tied: Booleans [C], of which at least `count` are true.
+        count: How many to choose.
+        key: The case's, [1].
+        items: The item of each column, [C], or None if the columns are the catalogue.
     """
-    lots: Array = words * ((keys >> np.uint64(32)).astype(np.uint32) | np.uint32(1))
-    lots += keys.astype(np.uint32)
-    return lots
+    n_tied = np.count_nonzero(is_tied)
+    if items is None and n_tied > _MANY:
+        from recarena.evaluation.lottery import lots_below
 
-
-def luckiest(is_tied: Array, count: int, key: Array, words: Array) -> Array:
-    """The columns of some tied items of one case, among them the `count` with the lowest lots.
-
-    Lots are uniform, so a cut-off finds the lowest without sorting them.
-    """
-    share = (1.25 * count + 8) / np.count_nonzero(is_tied)
-    while share < 1:
-        lucky = np.flatnonzero(is_tied & (lots_of(key, words) < int(share * 2**32)))
+        # Lots are uniform, so a cut-off finds the lowest. It is seldom too low.
+        share = (1.25 * count + 16) / n_tied
+        cut_off = np.uint64(min(int(share * 2**64), 2**64 - 1))
+        lucky = np.flatnonzero(is_tied & lots_below(key[0], len(is_tied), cut_off))
         if len(lucky) >= count:
             return lucky
-        share *= 2
-    return np.flatnonzero(is_tied)
+    columns = np.flatnonzero(is_tied)
+    lots = mix(key, columns if items is None else items[columns])
+    return columns[np.argpartition(lots, count - 1)[:count]]

@@ -3,7 +3,8 @@
 import numpy as np
 
 from recarena.api.arrays import Array, Ragged
-from recarena.evaluation.ties import catalogue_words, item_words, lots_of, luckiest
+from recarena.api.randomness import mix
+from recarena.evaluation.ties import luckiest
 
 _GROUPS_PER_PLACE = 4  # more groups give a tighter bound, which takes longer to find
 _LEAST_GROUPS = 256  # NumPy is slow on shorter runs of numbers
@@ -38,7 +39,7 @@ def _sorted(items: Array, scores: Array, keys: Array) -> tuple[Array, Array]:
     ordered = np.take_along_axis(scores, order, 1)
     is_tied = (ordered[:, 1:] == ordered[:, :-1]) & (ordered[:, 1:] > -np.inf)
     tied = np.flatnonzero(is_tied.any(axis=1))
-    lots = lots_of(keys[tied, None], item_words(items[tied]))
+    lots = mix(keys[tied, None], items[tied])
     order[tied] = np.lexsort((lots, -scores[tied]))
     return np.take_along_axis(items, order, 1), ordered
 
@@ -62,8 +63,8 @@ def _contenders(scores: Array, depth: int, keys: Array, items: Array | None) -> 
     n_left = depth - np.bincount(rows, minlength=len(scores))
     cells = [rows * width + columns]
     for row in np.flatnonzero((n_left > 0) & (bounds > -np.inf)):
-        words = catalogue_words(width) if items is None else item_words(items[row])
-        lucky = luckiest(scores[row] == bounds[row], n_left[row], keys[row], words)
+        own_items = None if items is None else items[row]
+        lucky = luckiest(scores[row] == bounds[row], n_left[row], keys[row, None], own_items)
         cells.append(row * width + lucky)
     return np.divmod(np.sort(np.concatenate(cells)), width)
 
