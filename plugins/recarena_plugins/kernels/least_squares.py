@@ -98,9 +98,13 @@ def _conjugate_gradients(
             for axis in range(size):
                 direction[axis] = residual[axis] / diagonal[axis] + kept * direction[axis]
                 image[axis] = diagonal[axis] * direction[axis]
+            curvature = _dot(direction, image)
             for column in own_columns:
-                _add(image, extra * _dot(others[column], direction), others[column])
-            length = norm / _dot(direction, image)
+                overlap = _dot(others[column], direction)
+                curvature += extra * overlap**2
+                if step + 1 < steps:  # only a later step needs the image and the residual
+                    _add(image, extra * overlap, others[column])
+            length = norm / curvature
             _add(vector, length, direction)
             _add(residual, -length, image)
             former_norm = norm
