@@ -33,6 +33,8 @@ class IALS(ProfileModel):
         "l2": {"low": 3.0, "high": 300.0, "log": True},
         "confidence": {"low": 1.5, "high": 100.0, "log": True},
     }
+    # A large, sparse catalogue needs more factors than are worth searching on a small one.
+    portfolio = [{"hidden_size": 512, "l2": 20.0, "confidence": 30.0}]
 
     def fit(self, train: Train, context: Context) -> None:
         self.train = train
