@@ -32,7 +32,9 @@ class BPR(RecBoleNetwork):
         "l2": {"low": 5e-4, "high": 2e-2, "log": True},
         "negatives": [1, 3, 6],
         "hidden_size": [32, 64, 128],
+        "weight_decay": {"low": 0.02, "high": 1.0, "log": True},
     }
+    portfolio = [{"l2": 0.01, "weight_decay": 0.7}]  # for small data
 
     def settings(self) -> dict[str, Any]:
         return {"embedding_size": self.params.hidden_size}
