@@ -27,7 +27,9 @@ def test_the_share_of_a_command_that_is_neither_training_nor_the_test(
 ):
     for name, value in ONE_CORE.items():
         monkeypatch.setenv(name, value)
-    row, cost = benchmark.pedantic(run, [dataset, "sasrec"], rounds=1)
+    row, cost = benchmark.pedantic(
+        run, [dataset, {"model": "sasrec", "params": {"epochs": 10}}], rounds=1
+    )
     rest = cost.core_seconds - row["fit_seconds"] - row["score_seconds"]
     with capsys.disabled():
         print(f"\n{benchmark.name}: {rest:.1f} of {cost.core_seconds:.1f} core-seconds")
