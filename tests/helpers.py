@@ -172,3 +172,15 @@ def board(folder):
 
 def without_costs(frame):
     return frame.drop(columns=["fit_seconds", "score_seconds", "peak_mb"])
+
+
+def with_random_weights(model, train, spread):
+    """A network ready to score, whose biases and norms are no longer plain zeros and ones."""
+    import torch  # most tests need none
+
+    model.prepare(train, Context())
+    model.network.eval()
+    with torch.no_grad():
+        for weight in model.network.parameters():
+            weight.add_(spread * torch.randn_like(weight))
+    return model

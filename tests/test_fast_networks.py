@@ -6,10 +6,9 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
-from helpers import experiment, make, random_rows
+from helpers import experiment, make, random_rows, with_random_weights
 from torch.testing import assert_close
 
-from recarena import Context
 from recarena_plugins.bsarec import causal_low_pass
 from recarena_plugins.lrurec import RecurrentUnit
 from recarena_plugins.recbole.bridge import (
@@ -34,12 +33,7 @@ SIX = ["narm", "bert4rec", "lightgcn", "multivae", "bsarec", "lrurec"]
 def prepared(name, **params):
     """An untrained model without dropout, with noise on its weights so that no bias is zero."""
     model = make(name, epochs=1, precision="float32", **params)
-    model.prepare(TRAIN, Context())
-    model.network.eval()
-    with torch.no_grad():
-        for weight in model.network.parameters():
-            weight.add_(0.1 * torch.randn_like(weight))
-    return model
+    return with_random_weights(model, TRAIN, spread=0.1)
 
 
 def assert_near(ours, theirs):

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import torch
-from helpers import experiment, make, random_rows
+from helpers import experiment, make, random_rows, with_random_weights
 from torch.testing import assert_close
 
 from recarena import Context
@@ -20,12 +20,7 @@ SEQUENTIAL = [
 def prepared(name, **params):
     """A small untrained model, with noise on its weights so that no bias is zero."""
     model = make(name, epochs=1, hidden_size=8, **params)
-    model.prepare(TRAIN, Context())
-    model.network.eval()
-    with torch.no_grad():
-        for weight in model.network.parameters():
-            weight.add_(0.2 * torch.randn_like(weight))
-    return model
+    return with_random_weights(model, TRAIN, spread=0.2)
 
 
 def prefixes(model, rows):

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from recarena import Array, Train
 from recarena.nn import BANNED, Count, Rate
-from recarena_plugins.recbole.parameters import Share
+from recarena_plugins.bounds import Share
 from recarena_plugins.recbole.sasrec import SASRec
 from recarena_plugins.recbole.transformer import embed, feed_forward, self_attention
 

@@ -87,4 +87,5 @@ def _cells_above(scores: Array, maxima: Array, bounds: Array) -> tuple[Array, Ar
     columns = np.arange(0, width, n_groups)[:, None] + groups  # [members, groups]
     is_above = scores.take(rows * width + columns, mode="clip") > bounds[rows]
     found = np.flatnonzero(is_above & (columns < width))
-    return rows.take(found % max(len(rows), 1)), columns.take(found)
+    their_groups = found % len(groups)
+    return rows[their_groups], columns.take(found)

@@ -34,11 +34,9 @@ class Tuner:
 
     @property
     def expected_trials(self) -> int:
-        return (
-            min(self.most_trials, self._ledger.expected_trials)
-            if self._ledger
-            else self.most_trials
-        )
+        if self._ledger is None:
+            return self.most_trials
+        return min(self.most_trials, self._ledger.expected_trials)
 
     def finish(self, number: int, used: Params, fit: Fit) -> None:
         self._finished[number] = used, fit

@@ -6,8 +6,9 @@ from scipy.sparse import csr_array
 
 from recarena import Array, Context, Model, Queries, Train
 from recarena_plugins.baselines.histories import basket_ages, weighted
-from recarena_plugins.baselines.profiles import ProfileModel, Share, of_candidates
+from recarena_plugins.baselines.profiles import ProfileModel, of_candidates
 from recarena_plugins.baselines.scaling import scaled
+from recarena_plugins.bounds import Share
 from recarena_plugins.kernels.nearest import nearest
 from recarena_plugins.kernels.products import product
 

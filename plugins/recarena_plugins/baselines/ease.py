@@ -8,8 +8,9 @@ from scipy.sparse import csr_array, eye_array
 
 from recarena import Array, Context, Model, Queries, Train
 from recarena_plugins.baselines import ridge
-from recarena_plugins.baselines.profiles import ProfileModel, Share, WeightsModel
+from recarena_plugins.baselines.profiles import ProfileModel, WeightsModel
 from recarena_plugins.baselines.scaling import damped_users, scaled
+from recarena_plugins.bounds import Share
 from recarena_plugins.kernels.products import product
 
 _NEIGHBOURS_IN_A_LARGE_CATALOGUE = 1000

@@ -7,7 +7,8 @@ from pydantic import NonNegativeFloat, PositiveInt
 from scipy.sparse import csr_array, diags_array
 
 from recarena import Array, Context, Model, Queries, Train
-from recarena_plugins.baselines.profiles import ProfileModel, Share, WeightsModel, of_candidates
+from recarena_plugins.baselines.profiles import ProfileModel, WeightsModel, of_candidates
+from recarena_plugins.bounds import Share
 from recarena_plugins.kernels.nearest import nearest_others
 from recarena_plugins.kernels.products import product
 

@@ -9,8 +9,9 @@ from recarena import Context, Model, Queries, Train
 from recarena_plugins.baselines.defaults import is_dense, settled
 from recarena_plugins.baselines.histories import faded, next_item_examples
 from recarena_plugins.baselines.neighbours import item_neighbours
-from recarena_plugins.baselines.profiles import Exponent, Share, WeightsModel
+from recarena_plugins.baselines.profiles import WeightsModel
 from recarena_plugins.baselines.scaling import scaled
+from recarena_plugins.bounds import Exponent, Share
 from recarena_plugins.kernels.nearest import nearest_others
 
 _BRANCHES = 30  # of one step from an item

@@ -1,17 +1,12 @@
 """The bases of models that score from the items that a user has."""
 
 from abc import abstractmethod
-from typing import Annotated
 
 import numpy as np
-from pydantic import Field
 from scipy.sparse import csr_array
 
 from recarena import Array, Model, Queries, Train
 from recarena_plugins.kernels.products import product
-
-Share = Annotated[float, Field(ge=0, le=1)]
-Exponent = Annotated[float, Field(ge=0, le=4)]  # float32 cannot hold higher powers of counts
 
 _CELLS = 2**22  # scores of the whole catalogue that are held at once
 

@@ -6,7 +6,8 @@ from scipy.sparse import csr_array
 
 from recarena import Array, Context, Model, Queries, Train
 from recarena_plugins.baselines.histories import basket_ages, weighted
-from recarena_plugins.baselines.profiles import Exponent, ProfileModel, of_candidates
+from recarena_plugins.baselines.profiles import ProfileModel, of_candidates
+from recarena_plugins.bounds import Exponent
 
 _PERIODS = 256
 

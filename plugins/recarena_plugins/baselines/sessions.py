@@ -6,8 +6,9 @@ from scipy.sparse import csr_array
 
 from recarena import Array, Context, Model, Queries, Ragged, Train
 from recarena_plugins.baselines.histories import behind_latest, faded, weighted
-from recarena_plugins.baselines.profiles import CatalogueModel, Exponent, Share
+from recarena_plugins.baselines.profiles import CatalogueModel
 from recarena_plugins.baselines.scaling import scaled
+from recarena_plugins.bounds import Exponent, Share
 from recarena_plugins.kernels.nearest import nearest
 from recarena_plugins.kernels.votes import votes
 

@@ -7,8 +7,8 @@ from scipy.sparse import csr_array, vstack
 from recarena import Context
 from recarena_plugins.baselines import ridge
 from recarena_plugins.baselines.next_item import NextItemWeights
-from recarena_plugins.baselines.profiles import Exponent, Share
 from recarena_plugins.baselines.scaling import damped_users, scaled
+from recarena_plugins.bounds import Exponent, Share
 
 _MOST_EXACT_ITEMS = 6000  # whose matrix takes a few seconds to invert
 

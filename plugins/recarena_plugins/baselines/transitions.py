@@ -4,8 +4,8 @@ from scipy.sparse import csr_array
 
 from recarena import Context
 from recarena_plugins.baselines.next_item import NextItemWeights
-from recarena_plugins.baselines.profiles import Share
 from recarena_plugins.baselines.scaling import damped_users, scaled
+from recarena_plugins.bounds import Share
 
 
 class Transitions(NextItemWeights):

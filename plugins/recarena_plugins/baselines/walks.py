@@ -5,8 +5,9 @@ from scipy.sparse import csr_array
 
 from recarena import Context, Model, Train
 from recarena_plugins.baselines.defaults import is_dense, settled
-from recarena_plugins.baselines.profiles import Exponent, WeightsModel
+from recarena_plugins.baselines.profiles import WeightsModel
 from recarena_plugins.baselines.scaling import scaled
+from recarena_plugins.bounds import Exponent
 from recarena_plugins.kernels.nearest import nearest_others
 
 

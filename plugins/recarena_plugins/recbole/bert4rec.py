@@ -11,10 +11,10 @@ from torch import Tensor
 
 from recarena import Array, Queries
 from recarena.nn import BANNED, Length, OptimizerName, Rate, window_batches
+from recarena_plugins.bounds import Share
 from recarena_plugins.params import EncoderParams
 from recarena_plugins.recbole.bridge import network_class
 from recarena_plugins.recbole.losses import SoftmaxOrBPR
-from recarena_plugins.recbole.parameters import Share
 from recarena_plugins.recbole.transformer import embed, feed_forward, self_attention
 
 _PASSES = 3  # over the rows in an epoch, since a pass masks only some of them

@@ -13,9 +13,8 @@ from pydantic import (
 )
 
 from recarena.nn import Rate, Size
+from recarena_plugins.bounds import Share
 from recarena_plugins.recbole.catalogue import Traits
-
-Share = Annotated[float, Field(ge=0, le=1)]
 
 # The types of RecBole's keys, by a pattern that fits the whole key and by the default's type.
 _TYPES: list[tuple[str, type, Any]] = [
