@@ -13,7 +13,7 @@ from recarena_plugins import all_pairs
 PLANTED = experiment(with_features(planted()))
 TRAIN = PLANTED.folds[0].tuning.known
 QUERIES = TRAIN.before(np.flatnonzero(TRAIN.positions > 0)[::3][:21])  # some fill no window
-SMALL = {"hidden_size": 12, "inner_size": 32}
+SMALL = {"hidden_size": 12, "inner_size": 32, "shortlist": "all"}
 
 
 @pytest.mark.parametrize(
@@ -25,7 +25,8 @@ SMALL = {"hidden_size": 12, "inner_size": 32}
         ("cfn", {"layers": [16] * 12}),
         ("neumf", {}),
         ("neumf", {"layers": [16, 24, 8], "dropout": 0.3}),
-        ("transformer_kmeans", {}),
+        ("transformer_kmeans", {"shortlist": 10}),
+        ("transformer_kmeans", {"shortlist": "all"}),
         ("transformer_kmeans", SMALL | {"objective": "rating"}),
         ("transformer_kmeans", SMALL | {"window": 2, "n_layers": 1, "layers": [8]}),
         ("transformer_kmeans", SMALL | {"window": 9, "n_layers": 3, "n_heads": 3, "head_size": 5}),
@@ -39,6 +40,21 @@ def test_score_all_gives_the_scores_of_the_network_that_was_trained(name, params
     for tile_size in (2**11, 2**16, 2**20):  # from a part of a query's items to many queries
         monkeypatch.setattr(all_pairs, "_NUMBERS_PER_TILE", tile_size)
         assert_close(model.score_all(QUERIES), expected, atol=2e-4 * expected.std(), rtol=1e-5)
+
+
+def test_the_transformer_lists_its_unseen_shortlist_first_and_in_the_order_of_the_window():
+    model = fitted("transformer_kmeans", PLANTED, epochs=1, batch_size=256, shortlist=10)
+    in_two_stages = model.score_all(QUERIES)
+    model.params = model.params.model_copy(update={"shortlist": "all"})
+    in_window = model.score_all(QUERIES)
+    with torch.no_grad():
+        with_blank_slot = (model.state(QUERIES) @ model.item_table().T).numpy()
+    with_blank_slot[QUERIES.histories.flat()] = -np.inf
+
+    for row in range(len(QUERIES)):
+        shortlist = np.argsort(-with_blank_slot[row])[:10]
+        expected = shortlist[np.argsort(-in_window[row, shortlist])]
+        assert np.argsort(-in_two_stages[row])[:10].tolist() == expected.tolist()
 
 
 def test_the_mlp_of_all_pairs_is_the_mlp_of_each_pair(monkeypatch):

@@ -48,6 +48,7 @@ class TransformerKMeans(NextItemModel):
         layers: Widths = (128, 128)
         dropout: Rate = 0.2
         negatives: Count = 7
+        shortlist: Count | Literal["all"] = 50  # of items that go through the window in scoring
         optimizer: OptimizerName = "muon"
         learning_rate: PositiveFloat = 1.5e-2
         layer_rate: PositiveFloat = 0.6
@@ -127,27 +128,60 @@ class TransformerKMeans(NextItemModel):
         return self.states(queries, blanks)[:, 0]
 
     def predict(self, queries: Queries, items: Tensor) -> Tensor:
+        if self._has_shortlist:
+            return self._scores_in_two_stages(queries).gather(1, items)
+        return self._scores_in_window(queries, items)
+
+    def predict_all(self, queries: Queries) -> Tensor:
+        if self._has_shortlist:
+            return self._scores_in_two_stages(queries)
+        table = self.item_table()
+        if self.objective == "next_item":
+            return self._all_logits(queries, table)
+        table[:, 0] += 1  # adds each state's first number to its logit, as in the window
+        return self._as_ratings(self._all_logits(queries, table))
+
+    @property
+    def _has_shortlist(self) -> bool:
+        """Only `next_item` teaches the network to score with the candidate's slot blank."""
+        size = self.params.shortlist
+        return self.objective == "next_item" and size != "all" and size < self.train.n_items
+
+    def _scores_in_window(self, queries: Queries, items: Tensor) -> Tensor:
+        """The paper's scores [B, C], for which each candidate goes through the whole network."""
         states = self.states(queries, items + 1).float()
         logits = (states * F.embedding(items, self.item_table())).sum(2)  # [B, C]
         if self.objective == "next_item":
             return logits
         return self._as_ratings(logits + states[..., 0])
 
-    def predict_all(self, queries: Queries) -> Tensor:
-        table = self.item_table()
-        if self.objective == "next_item":
-            return self._all_logits(queries, table)
-        table[:, 0] += 1  # adds each state's first number to its logit, as `predict` does
-        return self._as_ratings(self._all_logits(queries, table))
+    def _scores_in_two_stages(self, queries: Queries) -> Tensor:
+        """Scores [B, n_items]. A blank slot ranks all items, and the window reorders the best."""
+        scores = F.linear(self.state(queries), self.item_table())
+        eligible = scores.clone()
+        if self.params.skip_seen:
+            owners, items = queries.histories.flat()
+            eligible[self.tensor(owners), self.tensor(items).long()] = -torch.inf
+        shortlists = eligible.topk(self.params.shortlist, sorted=False).indices
+
+        chunks = self._chunks(len(queries), self.params.shortlist)
+        in_window = torch.cat(
+            [self._scores_in_window(queries.take(rows), shortlists[rows]) for rows in chunks]
+        )
+        above_the_rest = 1 + scores.amax(1, keepdim=True) - in_window.amin(1, keepdim=True)
+        return scores.scatter_(1, shortlists, in_window + above_the_rest)
 
     def _all_logits(self, queries: Queries, table: Tensor) -> Tensor:
-        # Long windows take much memory, so the queries go through in chunks.
-        n_chunks = math.ceil(len(queries) * self.params.window / self.cells_per_call)
         logits = []
-        for rows in np.array_split(np.arange(len(queries)), n_chunks):
+        for rows in self._chunks(len(queries), self.params.window):
             past, ratings, user = self._inputs(queries.take(rows))
             logits.append(self.network.all_logits(past, ratings, user, table))
         return torch.cat(logits)
+
+    def _chunks(self, n_queries: int, tokens_each: int) -> list[Array]:
+        """Numbers of the queries, in parts whose tokens take little memory."""
+        n_chunks = math.ceil(n_queries * tokens_each / self.cells_per_call)
+        return np.array_split(np.arange(n_queries), min(n_chunks, n_queries))
 
     def _as_ratings(self, logits: Tensor) -> Tensor:
         return self.lowest_rating + self.rating_range * torch.sigmoid(logits)
@@ -174,13 +208,13 @@ class TransformerKMeans(NextItemModel):
 
     def _rating_loss(self, rows: Array) -> Tensor:
         items = self.tensor(self.train.items[rows, None])
-        predicted = self.predict(self.train.before(rows), items)[:, 0]
+        predicted = self._scores_in_window(self.train.before(rows), items)[:, 0]
         return F.mse_loss(predicted, self.tensor(self.train.ratings[rows]))
 
     def _candidate_loss(self, rows: Array) -> Tensor:
         """A softmax over each target and its negatives, all in the window as in scoring."""
         candidates = np.hstack([self.train.items[rows, None], self.negatives(rows)])
-        logits = self.predict(self.train.before(rows), self.tensor(candidates))
+        logits = self._scores_in_window(self.train.before(rows), self.tensor(candidates))
         return -logits.log_softmax(1)[:, 0].mean()
 
     def remarks(self, queries: Queries) -> list[str]:
