@@ -104,7 +104,11 @@ def test_the_portfolio_lies_in_the_search_space(name):
         make(name, **settings)
         assert settings.keys() == model.search.keys()
         for key, value in settings.items():
-            assert model.search[key]["low"] <= value <= model.search[key]["high"]
+            dimension = model.search[key]
+            if isinstance(dimension, list):
+                assert value in dimension
+            else:
+                assert dimension["low"] <= value <= dimension["high"]
 
 
 @pytest.mark.parametrize("name", [name for name in ALL if name != "buy_again"])
@@ -275,6 +279,12 @@ def test_recent_pop_halves_old_counts_and_reads_no_later_row():
     assert scores(model, [0], times=[9]) == close([0, 0, 0, 0])
     assert scores(model, [0], times=[39]) == close([1 / 4, 1 / 2, 1, 0])
     assert scores(model, []) == close([1 / 8, 1 / 4, 1 / 2, 1])
+
+
+def test_recent_pop_until_the_end_gives_a_returning_user_the_latest_counts():
+    train = train_of([[0, 2], [1, 3]], 4, times=[[10, 30], [20, 40]])
+    model = fit("recent_pop", train, half_life=0.25, until="end")
+    assert scores(model, [0], times=[10]) == close([1 / 8, 1 / 4, 1 / 2, 1])
 
 
 @pytest.mark.parametrize("train", [TRAIN, replace(TRAIN, times=TRAIN.positions, has_order=False)])

@@ -1,5 +1,7 @@
 """Baselines that count recent rows: everyone's, or the user's own."""
 
+from typing import Literal
+
 import numpy as np
 from pydantic import PositiveFloat
 from scipy.sparse import csr_array
@@ -13,13 +15,19 @@ _PERIODS = 256
 
 
 class RecentPopularity(Model):
-    """Each item's decayed count of training rows, up to the time of the query's latest row."""
+    """Each item's decayed count of training rows, up to the query's latest row or to their end."""
 
     class Params(Model.Params):
         half_life: PositiveFloat = 0.02  # as a share of the training rows, so it needs no unit
+        # After a cut in time every target follows all training, however old the query's rows are.
+        until: Literal["query", "end"] = "query"
 
-    search = {"half_life": {"low": 0.002, "high": 1.0, "log": True}}
-    portfolio = [{"half_life": 0.005}, {"half_life": 0.2}]
+    search = {"half_life": {"low": 0.002, "high": 1.0, "log": True}, "until": ["query", "end"]}
+    portfolio = [
+        {"half_life": 0.02, "until": "end"},
+        {"half_life": 0.005, "until": "query"},
+        {"half_life": 0.2, "until": "query"},
+    ]
 
     def fit(self, train: Train, context: Context) -> None:
         self.ends = np.empty(0, np.int64)  # of the periods
@@ -39,6 +47,8 @@ class RecentPopularity(Model):
 
     def _periods_ended(self, queries: Queries) -> Array:
         """[B]. A query with no history has no time, and is taken to follow all training."""
+        if self.params.until == "end":
+            return np.full(len(queries), len(self.ends))
         ended = np.searchsorted(self.ends, queries.times.padded(1)[:, 0], side="right")
         return np.where(queries.times.lengths > 0, ended, len(self.ends))
 
