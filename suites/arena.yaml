@@ -10,28 +10,27 @@ datasets:
   - yelp
   - foursquare-nyc
 split: {method: leave_one_out, ties: hash}
-candidates: [full]
+candidates: [full, uniform100]
 metrics: [hr@10, ndcg@10, tail_share@10]
 groups: [popularity]
 seeds: 3
-tuning: {seconds: 80}
+tuning: {seconds: 80, trials: 16}
 models:
   - sasrec
   - bsarec
-  - lrurec
   - gru4rec
-  - bert4rec
-  - caser
   - transformer_kmeans
   - mbt4r
   - cfn
-  - lightgcn
   - bpr
   - slist
   - transitions
   - sknn
   - sparse_ease
   - itemknn
+  - rp3beta
+  - gfcf
   - ials
+  - buy_again
   - recent_pop
   - pop

@@ -10,6 +10,5 @@ datasets:
 split: {method: global_time, targets: successive, ties: hash}
 candidates: [full]
 metrics: [hr@10, ndcg@10, tail_share@10]
-seeds: 3
-tuning: {seconds: 80}
-models: [sasrec, bsarec, gru4rec, bert4rec, bpr, slist, transitions, sknn, sparse_ease, itemknn, recent_pop, pop]
+tuning: {seconds: 80, trials: 16}
+models: [sasrec, gru4rec, bpr, slist, transitions, sknn, sparse_ease, itemknn, recent_pop, pop]
