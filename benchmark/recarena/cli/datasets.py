@@ -69,11 +69,10 @@ def _print_list(rows: list[list[str]]) -> None:
 
 
 def _describe(name: str, plots: Path | None, registry: Registry) -> None:
-    from recarena.suite.datasets import by_dataset
+    from recarena.suite.datasets import each_suite
 
-    whole = _suite_file(name, registry)
-    for dataset, file in (by_dataset(whole, {}) or {"": whole}).items():
-        _describe_one(file, plots / dataset if plots else None, registry)
+    for subfolder, file in each_suite(_suite_file(name, registry)).items():
+        _describe_one(file, plots / subfolder if plots else None, registry)
 
 
 def _describe_one(file: "SuiteFile", plots: Path | None, registry: Registry) -> None:

@@ -85,12 +85,11 @@ def split(suite: SuiteName, out: Annotated[Path, Option(help="The folder to writ
     from recarena import files
     from recarena.data.export import as_file
     from recarena.protocol.export import OUTSIDE
-    from recarena.suite.datasets import by_dataset
+    from recarena.suite.datasets import each_suite
     from recarena.suite.file import read_suite
 
-    whole = read_suite(suite)
-    for name, file in (by_dataset(whole, {}) or {"": whole}).items():
-        tables = _split_files(file, out / name)
+    for subfolder, file in each_suite(read_suite(suite)).items():
+        tables = _split_files(file, out / subfolder)
         files.export({path: as_file(path, table) for path, table in tables.items()})
         for path, table in tables.items():
             typer.echo(f"{path}: {len(table):,} rows")

@@ -103,11 +103,12 @@ def trials_frame(results: Results) -> pd.DataFrame:
     """A row for each trial, with a column `params.NAME` for each parameter that was searched."""
     records = []
     for entry in results.entries:
-        for trial in entry.trials:
+        for number, trial in entry.numbered_trials:
             fit = trial.fit
             record = {
                 "model": entry.label,
                 "fold": trial.fold + 1,
+                "trial": number,
                 "status": fit.status,
                 "validation": fit.score,
                 "best_epoch": fit.best_epoch,
@@ -117,9 +118,7 @@ def trials_frame(results: Results) -> pd.DataFrame:
                 "reason": fit.reason,
             }
             records.append(record | {f"params.{key}": value for key, value in trial.params.items()})
-    frame = pd.DataFrame(records, columns=None if records else ["model", "fold", "status"])
-    frame.insert(2, "trial", frame.groupby(["model", "fold"]).cumcount() + 1)
-    return frame
+    return pd.DataFrame(records, columns=None if records else ["model", "fold", "trial", "status"])
 
 
 def users_frame(row: Row, seeds: Sequence[UserResults], protocol: ProtocolRecord) -> pd.DataFrame:

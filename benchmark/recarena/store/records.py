@@ -126,6 +126,13 @@ class Entry(BaseModel):
     groups: list[GroupFigure] = []
     outside: OutsideFile | None = None
 
+    @property
+    def numbered_trials(self) -> list[tuple[int, Trial]]:
+        """Each fold counts its trials from 1."""
+        folds = sorted({trial.fold for trial in self.trials})
+        by_fold = [[trial for trial in self.trials if trial.fold == fold] for fold in folds]
+        return [numbered for own in by_fold for numbered in enumerate(own, 1)]
+
 
 class Reported(BaseModel):
     """A figure from a paper."""

@@ -42,6 +42,11 @@ def by_dataset(file: SuiteFile, settings: Mapping[str, Any]) -> dict[str, SuiteF
     return {entry.name: replace(file, entry=entry) for entry in entries}
 
 
+def each_suite(file: SuiteFile) -> dict[str, SuiteFile]:
+    """The suite of each dataset, by its subfolder. A suite with one `dataset` has no subfolder."""
+    return by_dataset(file, {}) or {"": file}
+
+
 def _entry(given: Any, number: int) -> DatasetEntry:
     block = given if isinstance(given, Mapping) else {"dataset": given}
     refuse_unknown("key", block, ["name", *_OWN_KEYS])

@@ -8,7 +8,6 @@ from recarena.report import breakdowns
 from recarena.report.board import Board
 from recarena.report.grids import setting_text
 from recarena.report.site.chart import Chart, Point, Series, against_parameter
-from recarena.report.site.model_grids import numbered_trials
 from recarena.store.records import Entry, Fit, row_label
 
 
@@ -65,7 +64,7 @@ def search(board: Board, entry: Entry) -> Iterator[Chart]:
     """Each trial's curve, and then its score against each parameter."""
     has_folds = any(trial.fold for trial in entry.trials)
     series = []
-    for number, trial in numbered_trials(entry):
+    for number, trial in entry.numbered_trials:
         name = f"fold {trial.fold + 1}, trial {number}" if has_folds else f"trial {number}"
         is_pruned = trial.fit.status == "pruned"
         if points := score_points(trial.fit, board):

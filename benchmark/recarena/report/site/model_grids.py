@@ -41,13 +41,6 @@ def _choices(space: Any) -> str:
     return f"{text}, on a logarithmic scale" if space.get("log") else text
 
 
-def numbered_trials(entry: Entry) -> list[tuple[int, Trial]]:
-    """Each fold counts its trials from 1."""
-    folds = sorted({trial.fold for trial in entry.trials})
-    by_fold = [[trial for trial in entry.trials if trial.fold == fold] for fold in folds]
-    return [numbered for own in by_fold for numbered in enumerate(own, 1)]
-
-
 def is_chosen(trial: Trial, entry: Entry) -> bool:
     """Whether the final fits took its parameters."""
     if trial.fit.status != "ok" or trial.fold >= len(entry.params):
@@ -60,7 +53,7 @@ def trials(board: Board, entry: Entry) -> Grid:
     names = list(dict.fromkeys(name for trial in entry.trials for name in trial.params))
     has_folds = any(trial.fold for trial in entry.trials)
     rows = []
-    for number, trial in numbered_trials(entry):
+    for number, trial in entry.numbered_trials:
         fit = trial.fit
         score = "-" if fit.score is None else f"{fit.score:.{digits}f}"
         cells = [
