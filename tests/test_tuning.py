@@ -140,6 +140,11 @@ def test_a_trial_is_charged_its_allowance_until_its_cost_is_known():
     assert not Ledger(90, [30, 30, 30], [10, 30, 45]).can_grant()
 
 
+def test_a_first_trial_that_ends_just_past_its_half_still_gets_a_challenger():
+    assert Ledger(80, [40], [40.5]).can_grant()
+    assert not Ledger(80, [40], [60]).can_grant()
+
+
 @pytest.mark.parametrize(("level", "n_epochs"), [(0.1, 2), (0.9, 18)])
 def test_halving_gives_a_long_run_only_to_what_does_well_in_a_short_one(level, n_epochs):
     should_prune = Pruning(((0.5,) * 18, (0.3,) * 2), is_halving=True).judge(sign=1)

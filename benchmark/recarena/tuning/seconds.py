@@ -6,6 +6,9 @@ from statistics import fmean
 # Of them that one fit may take. A dear model gains more from a long fit than from more trials, and
 # the other half still lets a challenger run as long.
 _LONGEST_SHARE = 1 / 2
+# Of the cheapest trial's cost that must be left for another. A first trial often ends just past its
+# half, and the model should not lose the other half by that.
+_ENOUGH_LEFT = 0.9
 
 
 def longest_fit(seconds: float) -> float:
@@ -29,10 +32,10 @@ class Ledger:
         return self.seconds - sum(self.costs) - sum(self.allowances[len(self.costs) :])
 
     def can_grant(self) -> bool:
-        """Whether as much is left as the cheapest trial took."""
+        """Whether about as much is left as the cheapest trial took."""
         if not self.costs:  # the first trial shows what one costs, and what to prune against
             return not self.allowances
-        return self._left > min(self.costs)
+        return self._left > _ENOUGH_LEFT * min(self.costs)
 
     def grant(self) -> float:
         """The next trial's allowance."""
