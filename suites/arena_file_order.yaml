@@ -1,6 +1,6 @@
 name: arena_file_order
-description: Some of the arena's datasets and models, with a user's rows of equal time left in the order of the file.
-datasets: [ml-1m, amazon-beauty, amazon-toys]
+description: Eight of the arena's models on two datasets whose times are days, with rows of one day left in the order of the file.
+datasets: [amazon-beauty, amazon-toys]
 split: {method: leave_one_out, ties: file}
 candidates: [full]
 metrics: [hr@10, ndcg@10, tail_share@10]
