@@ -37,6 +37,7 @@ nav:
       - Other networks: models/networks.md
   - Results:
       - Published boards: results/README.md
+      - Findings: findings.md
       - The papers' claims: papers.md
       - Performance: performance.md
   - Reference:

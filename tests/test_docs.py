@@ -109,3 +109,11 @@ def test_a_new_model_reaches_a_paper_that_compiles(cli):
 def test_the_page_of_commands_is_current():
     page = runpy.run_path(str(ROOT / ".ci/cli_page.py"))["page"]()
     assert (ROOT / "docs/cli.md").read_text(encoding="utf-8") == page, "run `make cli-page`"
+
+
+def test_the_tables_of_the_findings_are_those_of_the_published_boards(capsys):
+    runpy.run_path(str(ROOT / "examples/findings.py"), run_name="__main__")
+    winners, agreements = capsys.readouterr().out.strip().split("\n\n")
+    page = (ROOT / "docs/findings.md").read_text(encoding="utf-8")
+    assert winners in page
+    assert agreements in page
