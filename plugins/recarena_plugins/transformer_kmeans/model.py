@@ -144,7 +144,7 @@ class TransformerKMeans(NextItemModel):
     @property
     def _has_shortlist(self) -> bool:
         """Only `next_item` teaches the network to score with the candidate's slot blank."""
-        size = self.params.shortlist
+        size: int | Literal["all"] = self.params.shortlist
         return self.objective == "next_item" and size != "all" and size < self.train.n_items
 
     def _scores_in_window(self, queries: Queries, items: Tensor) -> Tensor:
