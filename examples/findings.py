@@ -57,10 +57,6 @@ def agreements() -> pd.DataFrame:
     return table.rename(index="`{}`".format).reset_index(names="Dataset")
 
 
-def markdown(table: pd.DataFrame) -> str:
-    header, *rows = (f"| {' | '.join(cells)} |" for cells in [table.columns, *table.to_numpy()])
-    return "\n".join([header, "|---" * len(table.columns) + "|", *rows])
-
-
 if __name__ == "__main__":
-    print(markdown(winners()), markdown(agreements()), sep="\n\n")
+    for table in (winners(), agreements()):
+        print(table.to_markdown(index=False, disable_numparse=True), end="\n\n")

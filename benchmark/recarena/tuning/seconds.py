@@ -6,8 +6,8 @@ from statistics import fmean
 # Of them that one fit may take. A dear model gains more from a long fit than from more trials, and
 # the other half still lets a challenger run as long.
 _LONGEST_SHARE = 1 / 2
-# Of the cheapest trial's cost that must be left for another. A first trial often ends just past its
-# half, and the model should not lose the other half by that.
+# Another trial starts if this share of the cheapest trial's cost is left. It is under 1, or a first
+# trial that ended just past half of the budget would leave the other half unused.
 _ENOUGH_LEFT = 0.9
 
 
