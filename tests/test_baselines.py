@@ -85,6 +85,21 @@ def test_ials_solves_a_users_factors_as_the_implicit_library_does():
     assert model.score_all(TRAIN.by_user) == pytest.approx(users @ peer.item_factors.T, abs=1e-3)
 
 
+def test_ials_trusts_a_pair_more_with_each_repeat_as_the_implicit_library_does():
+    rows = random_rows(n_users=N_USERS, n_items=N_ITEMS)
+    rows["item"] = np.random.default_rng(0).integers(N_ITEMS, size=len(rows)).astype(str)
+    data = experiment({"path": rows, "repeats": "keep"})
+    train = data.folds[0].tuning.known
+    weights = csr_matrix((np.ones(len(train)), (train.users, train.items)))
+    assert weights.max() > 2
+    weights.data = 1 + 8 * weights.data
+    model = fitted("ials", data, hidden_size=6, l2=2, confidence=9)
+    peer = AlternatingLeastSquares(6, regularization=2)
+    peer.item_factors = model.item_vectors().copy()
+    users = peer.recalculate_user(np.arange(N_USERS), weights)
+    assert model.score_all(train.by_user) == pytest.approx(users @ peer.item_factors.T, abs=1e-3)
+
+
 def test_ials_reaches_the_loss_that_the_implicit_library_does():
     def loss(users, items):
         errors = (1 + 8 * MATRIX) * (MATRIX - users @ items.T) ** 2

@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 from threadpoolctl import threadpool_limits
 
 from recarena import Array, Context, Model, Queries, Train
+from recarena_plugins.baselines.histories import weighted
 from recarena_plugins.baselines.profiles import ProfileModel
 from recarena_plugins.kernels.compiling import for_all_rows
 from recarena_plugins.kernels.least_squares import improve
@@ -19,7 +20,7 @@ _STEPS_IN_SCORING = 30
 class IALS(ProfileModel):
     """Matrix factorisation of who has which item (Hu, Koren and Volinsky, 2008).
 
-    A seen pair weighs `confidence` in the squared error, and an unseen one weighs 1.
+    In the squared error a pair weighs 1, plus `confidence` - 1 for each of its rows.
     """
 
     class Params(Model.Params):
@@ -42,7 +43,7 @@ class IALS(ProfileModel):
         size = self.params.hidden_size
         n_numbers = 2 * (train.n_users + train.n_items) * size + 8 * size**2
         context.reserve(4 * n_numbers, f"A table of {size:,} factors for each user and item")
-        by_user = train.matrix()
+        by_user = self._counts(train.by_user)
         by_item = csr_array(by_user.T)
         rng = np.random.default_rng(context.seed)
         users = np.zeros((train.n_users, size), np.float32)
@@ -54,6 +55,15 @@ class IALS(ProfileModel):
         self.diagonal = self._turn(items)
         self.items: Array = items
         self.columns = np.ascontiguousarray(self.items.T)  # BLAS multiplies this way round faster
+
+    def _counts(self, queries: Queries) -> csr_array:
+        """How often each history holds each item, [B, n_items]."""
+        histories = queries.histories
+        return weighted(histories, np.ones(len(histories.values)), self.train.n_items)
+
+    def profiles(self, queries: Queries) -> csr_array:
+        """The history's counts, and 1 for an item that only the user's training rows hold."""
+        return csr_array(self._counts(queries).maximum(super().profiles(queries)))
 
     def _improve(self, vectors: Array, seen: csr_array, others: Array) -> None:
         diagonal = self._turn(others, vectors)

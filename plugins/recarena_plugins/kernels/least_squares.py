@@ -28,16 +28,16 @@ def improve(
 ) -> None:
     """Move each row's vector x towards the solution of its equations, in place.
 
-        (diagonal + extra * sum(y y')) x = (1 + extra) * sum(y)
+        (diagonal + sum(extra * n * y y')) x = sum((1 + extra * n) * y)
 
-    The sums are over the vectors y of the row's seen columns.
+    The sums are over the vectors y of the row's seen columns, each seen n times.
 
     Args:
         vectors: [rows, D].
-        seen: Sparse [rows, columns].
+        seen: Sparse counts, [rows, columns].
         others: The columns' vectors, [columns, D], in axes where `others' others` is diagonal.
         diagonal: That diagonal plus the penalty, [D].
-        extra: How much more a seen pair weighs than an unseen one, which weighs 1.
+        extra: What each count adds to the weight of a pair. An unseen one weighs 1.
         steps: The most steps of conjugate gradients.
         threads: How many may work.
     """
@@ -71,19 +71,20 @@ def _conjugate_gradients(
     steps: int,
 ) -> None:
     """With A x = b for the equations. `diagonal` is most of A, so it is the preconditioner."""
-    starts, columns, _ = seen
+    starts, columns, counts = seen
     size = len(diagonal)
     residual = np.empty(size, np.float32)  # b - A x
     direction = np.zeros(size, np.float32)
     image = np.empty(size, np.float32)  # A direction
     for row in range(start, stop):
         vector = vectors[row]
-        own_columns = columns[starts[row] : starts[row + 1]]
+        cells = range(starts[row], starts[row + 1])
         for axis in range(size):
             residual[axis] = -diagonal[axis] * vector[axis]
-        for column in own_columns:
-            error = np.float32(1) - _dot(others[column], vector)
-            _add(residual, np.float32(1) + extra * error, others[column])
+        for cell in cells:
+            other = others[columns[cell]]
+            error = np.float32(1) - _dot(other, vector)
+            _add(residual, np.float32(1) + extra * counts[cell] * error, other)
 
         former_norm = first_norm = np.float32(0)
         for step in range(steps):
@@ -99,11 +100,12 @@ def _conjugate_gradients(
                 direction[axis] = residual[axis] / diagonal[axis] + kept * direction[axis]
                 image[axis] = diagonal[axis] * direction[axis]
             curvature = _dot(direction, image)
-            for column in own_columns:
-                overlap = _dot(others[column], direction)
-                curvature += extra * overlap**2
+            for cell in cells:
+                other = others[columns[cell]]
+                overlap = _dot(other, direction)
+                curvature += extra * counts[cell] * overlap**2
                 if step + 1 < steps:  # only a later step needs the image and the residual
-                    _add(image, extra * overlap, others[column])
+                    _add(image, extra * counts[cell] * overlap, other)
             length = norm / curvature
             _add(vector, length, direction)
             _add(residual, -length, image)
