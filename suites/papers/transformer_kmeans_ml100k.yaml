@@ -5,7 +5,7 @@ candidates: [uniform100]
 metrics: [hr@5, hr@10, ndcg@5, ndcg@10, coverage@10, diversity@10]
 tuning: {trials: 3, seconds: 360}
 models:
-  - {model: transformer_kmeans, rerank: {reranker: kmeans, params: {clusters: 4}}}
+  - {model: transformer_kmeans, params: {shortlist: all}, rerank: {reranker: kmeans, params: {clusters: 4}}}
   - sasrec
   - gru4rec
   - caser

@@ -5,7 +5,7 @@ candidates: [uniform100]
 metrics: [hr@5, hr@10, ndcg@5, ndcg@10, coverage@10, diversity@10]
 tuning: {trials: 2, seconds: 600}
 models:
-  - {model: transformer_kmeans, rerank: kmeans}
+  - {model: transformer_kmeans, params: {shortlist: all}, rerank: kmeans}
   - sasrec
   - gru4rec
   - caser
