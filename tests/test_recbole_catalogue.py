@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from helpers import experiment, figures, fitted, make
+from helpers import bench, experiment, figures, fitted, make, write_suite
 from numpy.testing import assert_allclose
 from pydantic import ValidationError
 from torch.overrides import TorchFunctionMode
@@ -419,3 +419,10 @@ def test_training_and_scoring_use_no_float64(name, params):
         scores(model)
     assert torch.float32 in types.seen
     assert torch.float64 not in types.seen
+
+
+def test_a_run_shows_no_warning_about_recboles_own_code(tmp_path):
+    suite = write_suite(tmp_path, models=[{"model": "dmf", "params": {"epochs": 1}}])
+    result = bench("run", suite, "--out", tmp_path / "out")  # torch warns once in a process
+    assert result.status == 0
+    assert "Warning" not in result.err
