@@ -274,11 +274,12 @@ def test_the_sample_of_format_1_merges_with_records_of_todays_format(cli):
 
 def test_a_published_board_merges_with_a_fresh_run_that_gives_its_figure(cli, monkeypatch):
     monkeypatch.setenv("BENCH_DATA", "data")  # ml-100k then comes from RecBole's package
-    cli("run", "ml100k_recbole", "--only", "pop", "--out", "fresh")
-    result = cli("report", ROOT / "results/published/ml100k_recbole", "fresh", "--out", "merged")
+    # That copy has other feature files, so the board must be one on which no model reads them.
+    cli("run", "surprise_ml100k", "--only", "biases", "--out", "fresh")
+    result = cli("report", ROOT / "results/published/surprise_ml100k", "fresh", "--out", "merged")
     assert result.status == 0, result.err
-    scores = board(Path("merged"))["ndcg@10"]
-    assert scores["pop"] == pytest.approx(board(Path("fresh")).loc["pop", "ndcg@10"])
+    scores = board(Path("merged"))["rmse"]
+    assert scores["biases"] == pytest.approx(board(Path("fresh")).loc["biases", "rmse"])
 
 
 @pytest.mark.parametrize(
