@@ -423,6 +423,7 @@ def test_training_and_scoring_use_no_float64(name, params):
 
 def test_a_run_shows_no_warning_about_recboles_own_code(tmp_path):
     suite = write_suite(tmp_path, models=[{"model": "dmf", "params": {"epochs": 1}}])
-    result = bench("run", suite, "--out", tmp_path / "out")  # torch warns once in a process
+    # It takes a new process, since torch does not repeat a warning that an earlier test caused.
+    result = bench("run", suite, "--out", tmp_path / "out")
     assert result.status == 0
     assert "Warning" not in result.err

@@ -1,6 +1,5 @@
 """The base of every RecBole model: it builds the network from our parameters."""
 
-import warnings
 from typing import Any, ClassVar
 
 from torch import nn
@@ -9,9 +8,6 @@ from recarena import Train
 from recarena.nn import NeuralModel
 from recarena_plugins.recbole.bridge import Config, Data, shipped_settings
 from recarena_plugins.recbole.graphs import with_fast_graph
-
-# torch warns of RecBole's outdated calls, which a user cannot change.
-warnings.filterwarnings("ignore", category=UserWarning, module=r"recbole\.")
 
 
 class RecBoleNetwork(NeuralModel):

@@ -4,6 +4,7 @@ RecBole keeps id 0 for padding, so its ids are our indices plus 1.
 """
 
 import re
+import warnings
 from functools import cache, cached_property
 from importlib import import_module, resources
 from typing import Any, NamedTuple
@@ -18,6 +19,9 @@ from torch import Tensor
 
 from recarena import Array, Feature, Features, Ragged, Train
 from recarena_plugins.inputs import demographics
+
+# torch warns of RecBole's outdated calls, which a user cannot change.
+warnings.filterwarnings("ignore", category=UserWarning, module=r"recbole\.")
 
 # The names of the fields of a batch.
 USER = "user_id"
