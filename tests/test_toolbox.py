@@ -18,6 +18,7 @@ from recarena.nn import (
     unpadded_indices,
     window_batches,
 )
+from recarena.nn.devices import repeatable
 from recarena.nn.optimizers import Muon
 from recarena.nn.samplers import Proposal
 from recarena.testing import check_model, planted
@@ -190,10 +191,25 @@ def test_a_missing_gpu_is_named():
         "lightgcn",
         "narm",
         "fm",
+        "nextitnet",
     ],
 )
+@pytest.mark.filterwarnings("error:RNN module weights")
 def test_models_keep_the_contract_on_cuda(name):
     check_model(name, device="cuda")
+
+
+def test_cuda_is_repeatable_only_within_the_block():
+    def switches():
+        return torch.are_deterministic_algorithms_enabled(), torch.backends.cudnn.allow_tf32
+
+    with repeatable(torch.device("cpu")):
+        assert switches() == (False, True)
+    with repeatable(torch.device("cuda")):
+        with repeatable(torch.device("cuda")):  # validation scores while a fit is paused
+            pass
+        assert switches() == (True, False)
+    assert switches() == (False, True)
 
 
 def test_a_fit_leaves_the_callers_arithmetic_as_it_was():

@@ -1,5 +1,7 @@
 """Where a network trains, and in which floating-point type."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Literal
 
 import torch
@@ -30,6 +32,25 @@ def has_bfloat16(device: torch.device) -> bool:
         capabilities = torch.cpu.get_capabilities()
         return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
     return False
+
+
+@contextmanager
+def repeatable(device: torch.device) -> Iterator[None]:
+    """Make CUDA compute as a CPU does: alike in every run, and with all the digits of float32.
+
+    By default its threads add up gradients in any order, so two fits with one seed drift apart,
+    and its convolutions and GRUs round float32 to 10 bits. The caller's settings come back after.
+    """
+    if device.type != "cuda":
+        yield
+        return
+    former_mode = torch.get_deterministic_debug_mode()
+    torch.set_deterministic_debug_mode("warn")  # an operation with no repeatable form still runs
+    try:
+        with torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False):
+            yield
+    finally:
+        torch.set_deterministic_debug_mode(former_mode)
 
 
 def working_type(like: Tensor) -> torch.dtype:

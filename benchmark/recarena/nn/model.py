@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from recarena.api.arrays import Array
 from recarena.api.inputs import NEW_USER, Context, Queries, Train
 from recarena.api.model import Model
-from recarena.nn.devices import find_device, has_bfloat16
+from recarena.nn.devices import find_device, has_bfloat16, repeatable
 from recarena.nn.layers import use_fast_dropout
 from recarena.nn.limits import build_within_memory
 from recarena.nn.loop import train_epochs
@@ -233,15 +233,16 @@ class NeuralModel(Model):
         torch.set_flush_denormal(True)
         try:
             self.prepare(train, context)
-            yield from train_epochs(
-                self.network,
-                self.optimizer(),
-                self.batches,
-                self.loss,
-                self._schedule(),
-                self.params.precision == "bfloat16",
-                self.device,
-            )
+            with repeatable(self.device):
+                yield from train_epochs(
+                    self.network,
+                    self.optimizer(),
+                    self.batches,
+                    self.loss,
+                    self._schedule(),
+                    self.params.precision == "bfloat16",
+                    self.device,
+                )
         finally:
             torch.set_flush_denormal(False)  # the switch also changes the caller's own arithmetic
 
@@ -249,6 +250,14 @@ class NeuralModel(Model):
         if self.least_epochs is None:
             return SetLength(self.epochs, self.params.warmup)
         return OpenEnded(self.network, self.least_epochs, self.params.warmup)
+
+    def snapshot(self) -> Self:
+        """A deep copy. cuDNN wants a recurrent layer's weights in one block, which that undoes."""
+        copy = super().snapshot()
+        for layer in copy.network.modules():
+            if isinstance(layer, nn.RNNBase):
+                layer.flatten_parameters()
+        return copy
 
     @torch.no_grad()
     def score(self, queries: Queries, items: Array) -> Array:
@@ -267,7 +276,8 @@ class NeuralModel(Model):
         rows = self._rows_to_predict(queries)
         if not len(rows):
             return None
-        predicted = self.predict_all(queries.take(rows))
+        with repeatable(self.device):
+            predicted = self.predict_all(queries.take(rows))
         if predicted is None:
             return None
         if len(rows) == len(queries):
@@ -285,7 +295,8 @@ class NeuralModel(Model):
     def _predict_in_chunks(self, queries: Queries, items: Array) -> Array:
         step = max(1, self.cells_per_call // items.shape[1])
         scores = []
-        for start in range(0, len(items), step):
-            rows = np.arange(start, min(start + step, len(items)))
-            scores.append(self.predict(queries.take(rows), self.tensor(items[rows])))
+        with repeatable(self.device):
+            for start in range(0, len(items), step):
+                rows = np.arange(start, min(start + step, len(items)))
+                scores.append(self.predict(queries.take(rows), self.tensor(items[rows])))
         return torch.cat(scores).numpy(force=True)

@@ -20,8 +20,9 @@ from torch import Tensor
 from recarena import Array, Feature, Features, Ragged, Train
 from recarena_plugins.inputs import demographics
 
-# torch warns of RecBole's outdated calls, which a user cannot change.
+# A user cannot change RecBole's outdated calls to torch, or the backslashes in its docstrings.
 warnings.filterwarnings("ignore", category=UserWarning, module=r"recbole\.")
+warnings.filterwarnings("ignore", "invalid escape sequence", module=r".*recbole")
 
 # The names of the fields of a batch.
 USER = "user_id"
