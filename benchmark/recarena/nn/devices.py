@@ -39,7 +39,7 @@ def repeatable(device: torch.device) -> Iterator[None]:
     """Make CUDA compute as a CPU does: alike in every run, and with all the digits of float32.
 
     By default its threads add up gradients in any order, so two fits with one seed drift apart,
-    and its convolutions and GRUs round float32 to 10 bits. The caller's settings come back after.
+    and its convolutions and GRUs use the coarser TF32. The caller's settings return on exit.
     """
     if device.type != "cuda":
         yield

@@ -252,8 +252,9 @@ class NeuralModel(Model):
         return OpenEnded(self.network, self.least_epochs, self.params.warmup)
 
     def snapshot(self) -> Self:
-        """A deep copy. cuDNN wants a recurrent layer's weights in one block, which that undoes."""
+        """A copy that further training leaves alone."""
         copy = super().snapshot()
+        # Copying scatters a recurrent layer's weights in memory, and cuDNN wants them in one block.
         for layer in copy.network.modules():
             if isinstance(layer, nn.RNNBase):
                 layer.flatten_parameters()
